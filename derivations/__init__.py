@@ -1,0 +1,1 @@
+"""Checked derivations of exponential families, and the code generated from them."""

@@ -1,0 +1,1 @@
+"""Generalized linear models, fitted with kernels derived from their densities."""

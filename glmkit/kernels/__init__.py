@@ -1,0 +1,1 @@
+"""Compiled code: the numba policy, elementary functions and the generated family kernels."""

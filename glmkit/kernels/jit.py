@@ -1,0 +1,71 @@
+"""How glmkit compiles: numba's options, and a disk cache that is never stale."""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# `contract` allows fused multiply-adds and nothing else: full fastmath makes isfinite(nan) true.
+# NumPy's error model turns a division by zero into inf, where Python's would raise inside C code.
+OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+
+
+@functools.cache
+def _sources_digest() -> str:
+    """A digest of the hand-written compiled code, all of which lives in this folder."""
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha1(b"".join(path.read_bytes() for path in sources)).hexdigest()[:10]
+
+
+def cached(decorator: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
+    """Compile `function` with a numba decorator, through the disk cache where there is one.
+
+    numba keys its cache on the caller's file alone, so an edited callee would go unnoticed. The
+    digest in the name makes any edit a miss.
+    """
+    function.__qualname__ += f"_{_sources_digest()}"
+    options = OPTIONS | options
+    try:
+        return decorator(cache=True, **options)(function)
+    except RuntimeError:  # No cache folder is writable, or the source is not in a file.
+        return decorator(**options)(function)
+
+
+def entry(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    return cached(numba.njit, function, nogil=True)
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """Compile a small function into each of its callers, so that their loops can vectorise."""
+    return numba.njit(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+
+
+class _FirstUseNotice(event.Listener):
+    """Explains the pause the first time that a process has to compile glmkit's code."""
+
+    told = False
+
+    def on_start(self, started: event.Event) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if not self.told and module.startswith("glmkit."):
+            self.told = True
+            print("glmkit: compiling kernels on first use (a few seconds)", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstUseNotice())
