@@ -1,0 +1,159 @@
+"""Split a log density into η(θ)·T(y) − A(θ) + log h(y), with no table of families."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import mpmath
+import sympy as sp
+
+from derivations.algebra import log_of, tidy
+from derivations.domain import DIGITS, Domain, agree, close, is_discrete, points, value
+from derivations.errors import DerivationError, NotExponentialFamily
+
+# A grid this large shows any rank that a density with a closed form is likely to have.
+GRID = 16
+# Up to this many values of y, a mass function given by cases becomes one polynomial in y.
+INTERPOLATED_POINTS = 6
+
+Pairs = dict[sp.Expr, sp.Expr]
+
+
+@dataclass(frozen=True)
+class Separation:
+    """log f = natural · statistic − partition + log_base."""
+
+    statistic: sp.Expr
+    natural: sp.Expr
+    partition: sp.Expr
+    log_base: sp.Expr
+
+
+def log_density(density: sp.Expr, y: sp.Symbol, domain: Domain) -> sp.Expr:
+    """The logarithm of a density as a sum, with any cases merged into one formula."""
+    support = domain[y]
+    if not density.has(sp.Piecewise, sp.KroneckerDelta):
+        return log_of(density, domain)
+    if is_discrete(support) and not support.free_symbols and support.is_finite_set:
+        values = sorted(support)
+        return sp.Add(
+            *(_indicator(y, v, values) * log_of(density.subs(y, v), domain) for v in values)
+        )
+    folded = sp.piecewise_fold(density)
+    if not isinstance(folded, sp.Piecewise):
+        return log_of(folded, domain)
+    conditions = [condition for _, condition in folded.args]
+    total = sp.S.Zero
+    for chosen, (branch, _) in enumerate(folded.args):
+        indicator = sp.Piecewise(*((int(k == chosen), c) for k, c in enumerate(conditions)))
+        if agree(indicator, sp.S.One, domain):
+            return log_of(branch, domain)
+        if branch != 0:
+            total += indicator * log_of(branch, domain)
+    return total
+
+
+def _indicator(y: sp.Symbol, at: sp.Expr, values: list[sp.Expr]) -> sp.Expr:
+    """A function of y that is 1 at one of `values` and 0 at the others."""
+    if len(values) > INTERPOLATED_POINTS:
+        return sp.Piecewise((1, sp.Eq(y, at)), (0, True))
+    return sp.expand(sp.Mul(*((y - other) / (at - other) for other in values if other != at)))
+
+
+def separate(log_f: sp.Expr, y: sp.Symbol, theta: sp.Symbol, domain: Domain) -> Separation:
+    """Sort the terms of a log density by whether they hold y, θ or both."""
+    pairs: Pairs = defaultdict(lambda: sp.S.Zero)
+    partition = log_base = sp.S.Zero
+    for term in _terms(log_f, y, theta):
+        coefficient, in_y = term.as_independent(y, as_Add=False)
+        if not term.has(theta):
+            log_base += term
+        elif not term.has(y):
+            partition -= term
+        elif in_y.has(theta):
+            raise _refusal(log_f, y, theta, domain, f"the term {term} does not factor")
+        else:
+            pairs[in_y] += coefficient
+    if merged := _merge(pairs, theta, domain):
+        statistic, natural, rest = merged
+        return Separation(statistic, natural, partition, log_base + rest)
+    if merged := _merge(_transposed(pairs), y, domain):
+        natural, statistic, rest = merged
+        return Separation(statistic, natural, partition - rest, log_base)
+    statistics = ", ".join(sorted(map(str, pairs))) or "none"
+    raise _refusal(log_f, y, theta, domain, f"its statistics are {statistics}")
+
+
+def _terms(expr: sp.Expr, y: sp.Symbol, theta: sp.Symbol) -> list[sp.Expr]:
+    """Multiply out sums that hold y, but leave a statistic such as (y − m)² whole."""
+    if not expr.has(theta) or not (expr.has(y) or expr.is_Add):
+        return list(sp.Add.make_args(expr))
+    if expr.is_Add:
+        return [term for part in expr.args for term in _terms(part, y, theta)]
+    products = [sp.S.One]
+    for factor in sp.Mul.make_args(expr):
+        if factor.has(y) and factor.has(theta):
+            factor = sp.expand(sp.expand_trig(factor), log=False)
+        parts = sp.Add.make_args(factor) if factor.has(y) else (factor,)
+        products = [product * part for product in products for part in parts]
+    return products
+
+
+def _transposed(pairs: Pairs) -> Pairs:
+    """The same sum of products, grouped by its other factors."""
+    grouped: Pairs = defaultdict(lambda: sp.S.Zero)
+    for key, entry in pairs.items():
+        grouped[entry] += key
+    return grouped
+
+
+def _merge(pairs: Pairs, x: sp.Symbol, domain: Domain) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
+    """Write Σ key·entry as (Σ c·key)·g + rest, where each entry is c·g(x) + d.
+
+    Returns the sum, g and the rest, or None if the entries are not related in that way.
+    """
+    varying = [key for key, entry in pairs.items() if not agree(entry.diff(x), sp.S.Zero, domain)]
+    if not varying:
+        return None
+    first = min(varying, key=lambda key: (sp.count_ops(key), sp.default_sort_key(key)))
+    total, rest = first, sp.S.Zero
+    for key, entry in pairs.items():
+        if key != first:
+            slope = tidy(entry.diff(x) / pairs[first].diff(x), domain)
+            offset = tidy(entry - slope * pairs[first], domain)
+            if slope.has(x) or offset.has(x):
+                return None
+            total += slope * key
+            rest += offset * key
+    return total, pairs[first], rest
+
+
+def _refusal(
+    log_f: sp.Expr, y: sp.Symbol, theta: sp.Symbol, domain: Domain, obstacle: str
+) -> DerivationError:
+    """Tell a density that is no exponential family from one that is merely written obscurely."""
+    rank = _interaction_rank(log_f, y, theta, domain)
+    if rank == 0:
+        return DerivationError(f"the distribution of {y} does not depend on {theta}")
+    if rank == 1:
+        return DerivationError(
+            f"the density looks like an exponential family, but {obstacle}: "
+            f"write it as a product of powers and exponentials"
+        )
+    needed = f"{rank}, so the family is curved" if rank <= 3 else "many"
+    return NotExponentialFamily(
+        f"not an exponential family in {theta}: the log density must join {y} and {theta} in one "
+        f"product η({theta})·T({y}), but at {DIGITS} digits it needs {needed} ({obstacle})"
+    )
+
+
+def _interaction_rank(log_f: sp.Expr, y: sp.Symbol, theta: sp.Symbol, domain: Domain) -> int:
+    """The rank of log f on a grid, once its terms in y alone and θ alone are differenced out."""
+    base = points(domain, 1)[0]
+    fixed = {symbol: x for symbol, x in base.items() if symbol not in (y, theta)}
+    grid = points({symbol: domain[symbol].subs(fixed) for symbol in (y, theta)}, GRID)
+    with mpmath.workdps(DIGITS):
+        table = [[value(log_f, base | {y: a[y], theta: b[theta]}) for b in grid] for a in grid]
+        crossed = [[row[k] - row[0] - table[0][k] + table[0][0] for k in range(GRID)] for row in table]
+        if not all(mpmath.isfinite(x) for row in crossed for x in row):
+            return GRID
+        return sum(not close(s, 0) for s in mpmath.svd(mpmath.matrix(crossed), compute_uv=False))
