@@ -16,7 +16,7 @@ LOG_2_HIGH_BITS = 32
 # Corrections to the tail of the zeta series: after 16 direct terms, the next is below rounding.
 ZETA_TERMS = 9
 
-HEADER = '''"""Polynomial coefficients, lowest power first, for the elementary and special functions.
+HEADER = '''"""Coefficients, lowest power first, for the elementary and special functions.
 
 Generated from derivations/approximations.py. Do not edit: run `python -m glmkit.regenerate`.
 """
@@ -92,25 +92,25 @@ APPROXIMATIONS: tuple[OnInterval | OnHalfLine, ...] = (
         "STIRLING",
         "x·(log Γ(x) − (x − ½)·log x + x − ½·log 2π)",
         lambda x: x * _stirling_error(x),
-        terms=34,
+        terms=30,
         low=0.25,
-        width=2.0,
+        width=0.75,
     ),
     OnHalfLine(
         "DIGAMMA",
         "x·(log x − ψ(x))",
         lambda x: x * (mp.log(x) - mp.digamma(x)),
-        terms=22,
+        terms=20,
         low=1.0,
-        width=3.0,
+        width=2.0,
     ),
     OnHalfLine(
         "TRIGAMMA",
         "x·ψ′(x)",
         lambda x: x * mp.polygamma(1, x),
-        terms=24,
+        terms=22,
         low=1.0,
-        width=3.0,
+        width=1.75,
     ),
 )
 

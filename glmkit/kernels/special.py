@@ -26,15 +26,18 @@ from glmkit.kernels.tracing import DOUBLE, Value, clamp, polynomial, traced, whe
 SQRT_HALF = math.sqrt(0.5)
 # exp(±x²/2) has overflowed or vanished by here, so x² need never be formed beyond it.
 LARGEST_SQUARED = 40.0
+# A polynomial fitted to a half-line has reached its limit by here; infinity itself would give NaN.
+FLAT = 1e300
 # Terms of the zeta series that are summed directly, before the Euler–Maclaurin tail takes over.
 ZETA_DIRECT_TERMS = 16
-# Newton's method on Lambert's W starts within a third of the root, and doubles its digits each step.
+# Newton's method for Lambert's W starts near the root, and doubles its digits each step.
 LAMBERT_STEPS = 6
 
 
 def _on_half_line(x: Value, coefficients: Sequence[float], low: float, width: float) -> Value:
     """A polynomial fitted to [low, ∞]."""
-    return polynomial(1.0 - 2.0 * width / (x + (width - low)), coefficients)
+    excess = where(x > FLAT, FLAT, x - low)
+    return polynomial(2.0 * (excess / (excess + width)) - 1.0, coefficients)
 
 
 def _for_positive(x: Value, value: Value) -> Value:
@@ -206,6 +209,8 @@ def _scipy_address(name: str, arguments: int) -> int:
 
     wanted = f'"double ({"double, " * arguments}int __pyx_skip_dispatch)"'
     for export, capsule in cython_special.__pyx_capi__.items():
-        if export.removeprefix("__pyx_fuse_").lstrip("0123456789_") == name and wanted in repr(capsule):
+        if export.removeprefix("__pyx_fuse_").lstrip("0123456789_") == name and wanted in repr(
+            capsule
+        ):
             return int(get_cython_function_address(cython_special.__name__, export))
     raise ValueError(f"scipy.special has no compiled function {name!r} of {arguments} floats.")
