@@ -1,0 +1,138 @@
+"""How far float64 results are from the oracle's, and where to look.
+
+An error is counted in ulps of |f| + (1 + |η|)·|f′|: what rounding the result, and η itself, would
+cost an exact formula.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath as mp
+import numpy as np
+import sympy as sp
+
+from derivations.domain import ends, is_discrete
+from derivations.errors import DerivationError
+from derivations.oracle import HUGE, QUANTITIES, TINY, Oracle
+
+ULP = 2.0**-52
+# A value within a few doublings of the largest float64 may be returned as infinite.
+OVERFLOW = HUGE / 16
+# The check of a user's family when it is compiled.
+QUICK_REACH, QUICK_TOLERANCE, QUICK_POINTS = 30.0, 1e-10, 24
+
+# Computed quantities by name, given η and y of one length.
+Evaluate = Callable[[np.ndarray, np.ndarray], Mapping[str, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Error:
+    """One computed value against the exact one."""
+
+    ulps: float
+    eta: Any
+    y: float
+    computed: float
+    exact: float
+
+    def __str__(self) -> str:
+        return f"{self.computed!r} instead of {self.exact!r} at eta = {self.eta!r}, y = {self.y!r}"
+
+
+def ulps(computed: float, exact: Any, sensitivity: Any) -> float:
+    """The error on the scale |exact| + sensitivity. Anything below the normal range is one ulp."""
+    if abs(exact) > OVERFLOW and computed == math.inf * mp.sign(exact):
+        return 0.0
+    if not math.isfinite(computed):
+        return math.inf
+    return float(abs(computed - exact) / (ULP * (abs(exact) + abs(sensitivity)) + TINY))
+
+
+def worst_errors(
+    oracle: Oracle, evaluate: Evaluate, etas: Sequence[float], ys: Sequence[float]
+) -> dict[str, Error]:
+    """The worst error of each quantity that `evaluate` returns, over every η with every y."""
+    flat = evaluate(
+        np.tile(np.array(etas, float), len(ys)), np.repeat(np.array(ys, float), len(etas))
+    )
+    computed = {name: values.reshape(len(ys), len(etas)) for name, values in flat.items()}
+    # Both are (quantities, responses, etas).
+    exact, slopes = np.moveaxis([oracle.at(eta, ys, "deviance" in flat) for eta in etas], 0, -1)
+    sensitivity = abs(slopes) * (1 + np.abs(etas))
+    errors: dict[str, list[Error]] = {name: [] for name in computed}
+    for j, y in enumerate(ys):
+        exact[0, j] = _with_kernels_constant(exact[0, j], sensitivity[0, j], computed["loss"][j])
+        for i, eta in enumerate(etas):
+            # A fit steps back from an overflowed loss, and reads nothing else there.
+            for name in ["loss"] if abs(exact[0, j, i]) > OVERFLOW else computed:
+                row, value = QUANTITIES.index(name), float(computed[name][j, i])
+                if not mp.isnan(wanted := exact[row, j, i]):
+                    rejected = name == "loss" and math.isnan(value) and wanted > OVERFLOW
+                    size = 0.0 if rejected else ulps(value, wanted, sensitivity[row, j, i])
+                    errors[name].append(Error(size, float(eta), y, value, float(wanted)))
+    return {name: max(found, key=lambda e: e.ulps) for name, found in errors.items() if found}
+
+
+def _with_kernels_constant(exact: np.ndarray, sensitivity: np.ndarray, computed: np.ndarray) -> Any:
+    """The exact losses at one y, shifted by the term in y alone that the kernel has kept or dropped.
+
+    The shift is read off where the scale of the error is smallest, so an error at that point shows
+    at every other, and none is hidden by more than the error there.
+    """
+    scales = [
+        abs(value) + size if math.isfinite(value) else mp.inf
+        for value, size in zip(computed.tolist(), sensitivity, strict=True)
+    ]
+    reference = min(range(len(scales)), key=scales.__getitem__)
+    level = float(computed[reference]) if mp.isfinite(scales[reference]) else 0.0
+    # mpmath rounds each operation once, whatever the precision of its operands.
+    with mp.workprec(128):
+        return [(value - exact[reference]) + level for value in exact]
+
+
+def sample_etas(
+    eta_range: tuple[float, float], reach: float, count: int, generator: np.random.Generator
+) -> np.ndarray:
+    """Valid predictors within `reach` of zero, or of the range's end, at every scale."""
+    low, high = eta_range
+    distances = np.concatenate(
+        [
+            generator.uniform(0, reach, count // 4),
+            generator.uniform(0, min(8.0, high - low), count // 4),
+            np.exp(generator.uniform(math.log(0.05), math.log(reach), count // 4)),
+            10 ** generator.uniform(-12, -1, count - 3 * (count // 4) - 1),
+            [reach],
+        ]
+    )
+    origins = [end for end in eta_range if math.isfinite(end)] + [0.0] * (low < 0 < high)
+    candidates = np.add.outer(origins, np.r_[distances, -distances]).ravel()
+    valid = candidates[(low < candidates) & (candidates < high)]
+    return generator.permutation(valid)[:count]
+
+
+def sample_responses(support: sp.Set, generator: np.random.Generator) -> list[float]:
+    """Responses at the ends of the support, close to them, and up to a million away."""
+    if isinstance(support, sp.FiniteSet):
+        return [float(y) for y in support]
+    low, high = map(float, ends(support))
+    distances = np.array([0.0, *(10 ** generator.uniform([-4, -1, 0.3, 3], [-2, 0, 1.5, 6]))])
+    if is_discrete(support):
+        distances = np.ceil(distances) * abs(int(getattr(support, "step", 1)))
+    origins = [end for end in (low, high) if math.isfinite(end)] or [0.0]
+    candidates = np.unique(np.add.outer(origins, np.r_[distances, -distances])).tolist()
+    return [y for y in candidates if support.contains(sp.Rational(y)) == sp.true]
+
+
+def quick_check(oracle: Oracle, evaluate: Evaluate, name: str) -> None:
+    """Raise `DerivationError`, saying where, unless a family's kernels are right for |η| ≤ 30."""
+    generator = np.random.default_rng(0)
+    etas = sample_etas(oracle.eta_range, QUICK_REACH, QUICK_POINTS, generator).tolist()
+    ys = sample_responses(oracle.support, generator)
+    for quantity, error in worst_errors(oracle, evaluate, etas, ys).items():
+        if not error.ulps * ULP <= QUICK_TOLERANCE:
+            raise DerivationError(
+                f"the compiled {quantity} of {name} is not accurate: it gives {error}. Write the "
+                "density in another parameter, or choose another link"
+            )

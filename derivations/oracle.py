@@ -1,0 +1,266 @@
+"""What a family's kernels should return, from its density as written, in mpmath.
+
+Nothing here is derived or rewritten, so it cannot share a mistake with the generator. The loss is
+−log f at the parameter that the inverse link gives, and its derivatives are differences at a
+precision that grows until two evaluations agree. Two facts about exponential families supply the
+rest: the loss at any y is a fixed mixture of the losses at two responses, and the gradient has
+mean zero.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import mpmath as mp
+import numpy as np
+import sympy as sp
+
+from derivations.catalog import Categorical, Distribution, ScalarEntry
+from derivations.domain import numeric, onto, points
+from derivations.errors import DerivationError
+from derivations.links import ETA, Phi
+
+QUANTITIES = ("loss", "gradient", "observed", "expected", "mean", "deviance", "pearson")
+
+# Central differences with this relative step are exact to about 2⁻⁹⁶.
+STEP = 2.0**-48
+# Two precisions must agree this well, which is 1/4096 of an ulp.
+AGREEMENT = 2.0**-64
+# Precisions are multiples of this, since mpmath builds tables anew for each.
+BITS_STEP = 128
+# Enough to resolve the smallest float64 beside the square of the largest, twice over.
+MOST_BITS = 12_000
+FLOAT_BITS = 2200  # From the smallest float64 to the largest.
+TINY, HUGE = np.finfo(float).tiny, np.finfo(float).max
+# The search for a saturated fit ends e^±1024 from the ends of the parameter's range.
+SATURATION_STRIDES = tuple(2**k for k in range(11))
+
+# An object array of mpmath numbers.
+Exact = np.ndarray
+
+
+class Oracle:
+    """A scalar family under one link, at given constants.
+
+    `parameter` is the density's parameter as an expression in `links.ETA`. `constants` gives a
+    number to every other symbol but y, the dispersion's included.
+
+    Examples
+    --------
+    >>> from derivations.catalog import CATALOG
+    >>> oracle = Oracle(CATALOG["poisson"], sp.exp(ETA), {}, (-math.inf, math.inf))
+    >>> values, _ = oracle.at(0.0, [3.0])
+    >>> round(float(values[QUANTITIES.index("gradient"), 0]), 12)
+    -2.0
+    """
+
+    def __init__(
+        self,
+        entry: ScalarEntry,
+        parameter: sp.Expr,
+        constants: Mapping[sp.Symbol, Any],
+        eta_range: tuple[float, float],
+    ) -> None:
+        exact = {symbol: sp.Rational(float(number)) for symbol, number in constants.items()}
+        ((theta, values),) = entry.params.items()
+        self.eta_range = eta_range
+        self.support = entry.support.subs(exact)
+        self._constants = [float(number) for number in exact.values()]
+        written = _written(entry, theta, exact)
+        self._is_density = isinstance(entry, Distribution)
+
+        def function(argument: sp.Symbol, at: sp.Expr) -> Callable[..., Any]:
+            return numeric(written.xreplace({theta: at}), (argument, entry.y, *exact))
+
+        # Above zero Φ goes in as 1 − Φ(−η), or 1 − Φ(700) would need 100,000 digits.
+        reflected = parameter.replace(Phi, lambda x: 1 - Phi(-x))
+        self._of_eta = (function(ETA, parameter), function(ETA, reflected))
+        self._of_position = function(ETA, onto(values.subs(exact), sp.exp(ETA)))
+        drawn = sorted({float(point[entry.y]) for point in points({entry.y: self.support})})
+        self._responses, self._anchors = drawn, (drawn[0], drawn[-1])
+        self._share, self._saturated = cache(self._find_share), cache(self._find_saturated)
+
+    @property
+    def knows_mean(self) -> bool:
+        """Whether T(y) is linear in y. If not, the `mean` row is not E[y]."""
+        low, high = self._anchors
+        shares = [(self._share(y, BITS_STEP), (y - low) / (high - low)) for y in self._responses]
+        return all(math.isclose(share, linear, abs_tol=1e-12) for share, linear in shares)
+
+    def at(self, eta: float, ys: Sequence[float], deviance: bool = True) -> tuple[Exact, Exact]:
+        """The `QUANTITIES` and their slopes in η, each of shape (quantities, responses).
+
+        The loss is known only up to a term in y. The deviance is NaN if it is not asked for, or if
+        there is no saturated fit.
+        """
+        room = min(1.0, abs(eta) or 1.0, *(abs(eta - end) for end in self.eta_range))
+        step = 2.0 ** math.floor(math.log2(room)) * STEP
+        saturated = [self._saturated(y) if deviance else mp.nan for y in ys]
+        # Tails lose about 1.44·|η| bits, and third differences three times the step's.
+        bits = 80 - 3 * math.log2(step) + min(1.5 * abs(eta), FLOAT_BITS / 2)
+        previous = None
+        while bits < MOST_BITS:
+            bits = math.ceil(bits / BITS_STEP) * BITS_STEP
+            with mp.workprec(bits):
+                current = self._differences(mp.mpf(eta), step, ys, saturated)
+                if previous and current and _settled(previous, current, eta):
+                    return current
+            previous, bits = current, bits * (1.1 if previous is None and current else 1.4)
+        raise DerivationError(f"cannot evaluate the density at eta = {eta!r} to any precision")
+
+    def _evaluate(self, written: Callable[..., Any], x: Any, y: float) -> Any:
+        """The loss. Its logarithm is taken here, where SymPy cannot rearrange it."""
+        value = written(x, mp.mpf(y), *map(mp.mpf, self._constants))
+        return -mp.re(mp.log(value) if self._is_density else value)
+
+    def _mixture(self, losses: Sequence[Any], y: float) -> Any:
+        share = self._share(y, mp.mp.prec)
+        return (1 - share) * losses[0] + share * losses[1]
+
+    def _find_share(self, y: float, bits: int) -> Any:
+        """Where T(y) lies between the anchors' statistics, from how the loss responds to θ."""
+        with mp.workprec(bits):
+            low, high, own = (
+                self._evaluate(self._of_position, mp.mpf(1), response)
+                - self._evaluate(self._of_position, mp.mpf(0), response)
+                for response in (*self._anchors, y)
+            )
+            return (own - low) / (high - low)
+
+    def _differences(
+        self, eta: Any, step: float, ys: Sequence[float], saturated: Sequence[Any]
+    ) -> tuple[Exact, Exact] | None:
+        """`at`, at the working precision; None if that is too low to give numbers."""
+        written = self._of_eta[eta > 0]
+        try:
+            grid = [
+                [self._evaluate(written, eta + i * step, y) for y in self._anchors]
+                for i in (-1, 0, 1, 2)
+            ]
+            if not all(mp.isfinite(value) for row in grid for value in row):
+                return None
+            losses = np.array(grid) + _dither(np.array(grid))
+            here, beside = (self._stencil(losses[i : i + 3], step, ys, saturated) for i in (0, 1))
+        except ZeroDivisionError:
+            return None
+        return here, (beside - here) / mp.mpf(step)
+
+    def _stencil(
+        self, losses: Exact, step: float, ys: Sequence[float], saturated: Sequence[Any]
+    ) -> Exact:
+        """The quantities at the middle of three values of η, from the anchors' losses there."""
+        before, loss, after = losses
+        gradient = (after - before) / (2 * step)
+        observed = (after - 2 * loss + before) / step / step
+        # The mixture of the anchors whose gradient is zero stands for the mean.
+        balance = np.array([-gradient[1], gradient[0]]) / (gradient[0] - gradient[1])
+        expected, mean = abs(mp.fdot(balance, observed)) + mp.eps, mp.fdot(balance, self._anchors)
+        columns = []
+        for y, least in zip(ys, saturated, strict=True):
+            f, g, h = (self._mixture(pair, y) for pair in (loss, gradient, observed))
+            columns.append([f, g, h, expected, mean, 2 * (f - least), g * g / expected])
+        return np.array(columns).T
+
+    def _find_saturated(self, y: float) -> Any:
+        """The least loss over the parameter's range, or its limit at an end."""
+
+        def loss(t: Any) -> Any:
+            at = [self._evaluate(self._of_position, mp.mpf(t), a) for a in self._anchors]
+            return self._mixture(at, y)
+
+        def slope(t: Any) -> Any:
+            return loss(mp.mpf(t) + STEP**2) - loss(mp.mpf(t) - STEP**2)
+
+        with mp.workprec(3 * BITS_STEP):
+            downhill, near = (-1 if slope(0) > 0 else 1), 0
+        for stride in SATURATION_STRIDES:
+            with mp.workprec(BITS_STEP * (3 + stride // 32)):
+                far = downhill * stride
+                if downhill * slope(far) > mp.eps * (1 + abs(loss(far))) / STEP:
+                    return loss(_root(slope, near, far))
+                near = far
+        with mp.workprec(2 * FLOAT_BITS):
+            return _limit(*(loss(near + downhill * k) for k in range(3)))
+
+
+def _written(entry: ScalarEntry, theta: sp.Symbol, constants: Mapping[sp.Symbol, Any]) -> sp.Expr:
+    """The density's factors that involve θ, or the quasi-likelihood ∫ (y − μ)/V(μ) dμ."""
+    if isinstance(entry, Distribution):
+        return entry.density.as_independent(theta, as_Add=False)[1]
+    variance = entry.variance.subs(constants)
+    return entry.y * sp.integrate(1 / variance, theta) - sp.integrate(theta / variance, theta)
+
+
+def _dither(losses: Exact) -> Exact:
+    """Irregular errors in the last bit. Without them two precisions could agree on a lost term."""
+    irregular = np.array([[3, -7], [-5, 2], [11, 13], [-17, -1]])
+    return (1 + abs(losses)) * irregular * (+mp.eps)
+
+
+def _settled(a: tuple[Exact, Exact], b: tuple[Exact, Exact], eta: float) -> bool:
+    """Whether two evaluations agree, wherever float64 can hold the result."""
+    values, slopes = b
+    scale = abs(values) + (1 + abs(eta)) * abs(slopes)
+    scale[0] = (1 + abs(eta)) * abs(slopes[0]) + scale[1]  # The loss's own size is arbitrary.
+    gaps = abs(values - a[0]) + STEP**0.5 * abs(slopes - a[1])
+    return not any(
+        gap > AGREEMENT * (size + TINY) and min(abs(old), abs(new)) < HUGE
+        for gap, size, old, new in zip(gaps.flat, scale.flat, a[0].flat, values.flat, strict=True)
+    )
+
+
+def _root(function: Callable[[Any], Any], a: Any, b: Any) -> Any:
+    """The root between a and b. Bisection first, since the function may grow exponentially."""
+    positive = function(b) > 0
+    while abs(b - a) > 1 / 64:
+        middle = (a + b) / 2
+        a, b = (a, middle) if (function(middle) > 0) == positive else (middle, b)
+    return mp.findroot(lambda t: function(t) / STEP**2, (a, b), tol=STEP**2, verify=False)
+
+
+def _limit(a: Any, b: Any, c: Any) -> Any:
+    """The limit of a sequence that converges geometrically (Aitken's); NaN if it diverges."""
+    if abs(c - b) < TINY * AGREEMENT:
+        return c
+    return c - (c - b) ** 2 / (c - 2 * b + a) if abs(c - b) < (1 - STEP) * abs(b - a) else mp.nan
+
+
+def categorical(entry: Categorical, eta: Sequence[float], y: int) -> tuple[Exact, Exact]:
+    """The loss, gradient and lower triangle of the Hessian under the softmax, and their slopes.
+
+    Classes count from 0. The slope is along one direction that moves each ηₖ by 1 + |ηₖ|, so it is
+    at most Σₖ (1 + |ηₖ|)·|∂/∂ηₖ|.
+    """
+    top = max(eta)
+    with mp.workprec(4 * BITS_STEP + min(3 * (top - min(eta)), FLOAT_BITS / 2)):
+        moved = [mp.mpf(x) + STEP * (1 + abs(x)) * (1 if x == top else -1) for x in eta]
+        here, beside = (_softmax_differences(entry, point, y) for point in (eta, moved))
+        return here, (beside - here) / mp.mpf(STEP)
+
+
+@cache
+def _mass(entry: Categorical, classes: int, y: int) -> tuple[Callable[..., Any], list[int]]:
+    """The mass of class y as written, and the classes whose probabilities it takes."""
+    mass = entry.density.subs({entry.classes: classes, entry.y: y + 1}).doit()
+    used = sorted(mass.atoms(sp.Indexed), key=str)
+    return numeric(mass, tuple(used)), [int(p.indices[0]) - 1 for p in used]
+
+
+def _softmax_differences(entry: Categorical, eta: Sequence[Any], y: int) -> Exact:
+    mass, used = _mass(entry, len(eta), y)
+    step = mp.mpf(STEP) ** 2
+    weights, growth = [mp.exp(x) for x in eta], mp.exp(step)
+    total = mp.fsum(weights)
+
+    def loss(*raised: int) -> Any:
+        """With each of these classes' predictors raised by one step."""
+        changed = {k: weights[k] * growth ** raised.count(k) for k in raised}
+        new_total = total + sum(changed[k] - weights[k] for k in changed)
+        return -mp.log(mass(*(changed.get(k, weights[k]) / new_total for k in used)))
+
+    base, single = loss(), [loss(k) for k in range(len(eta))]
+    gradient = [(value - base) / step for value in single]
+    pairs = zip(*np.tril_indices(len(eta)), strict=True)
+    hessian = [(loss(a, b) - single[a] - single[b] + base) / step**2 for a, b in pairs]
+    return np.array([base, *gradient, *hessian])
