@@ -59,7 +59,7 @@ def worst_errors(
     )
     computed = {name: values.reshape(len(ys), len(etas)) for name, values in flat.items()}
     # Both are (quantities, responses, etas).
-    exact, slopes = np.moveaxis([oracle.at(eta, ys, "deviance" in flat) for eta in etas], 0, -1)
+    exact, slopes = np.stack([oracle.at(eta, ys, "deviance" in flat) for eta in etas], axis=-1)
     sensitivity = abs(slopes) * (1 + np.abs(etas))
     errors: dict[str, list[Error]] = {name: [] for name in computed}
     for j, y in enumerate(ys):
@@ -76,7 +76,7 @@ def worst_errors(
 
 
 def _with_kernels_constant(exact: np.ndarray, sensitivity: np.ndarray, computed: np.ndarray) -> Any:
-    """The exact losses at one y, shifted by the term in y alone that the kernel has kept or dropped.
+    """The exact losses at one y, shifted by the term in y alone that the kernel keeps or drops.
 
     The shift is read off where the scale of the error is smallest, so an error at that point shows
     at every other, and none is hidden by more than the error there.

@@ -261,6 +261,6 @@ def _softmax_differences(entry: Categorical, eta: Sequence[Any], y: int) -> Exac
 
     base, single = loss(), [loss(k) for k in range(len(eta))]
     gradient = [(value - base) / step for value in single]
-    pairs = zip(*np.tril_indices(len(eta)), strict=True)
+    pairs = [(a, b) for a in range(len(eta)) for b in range(a + 1)]
     hessian = [(loss(a, b) - single[a] - single[b] + base) / step**2 for a, b in pairs]
     return np.array([base, *gradient, *hessian])
