@@ -1,0 +1,241 @@
+"""Learn a formula's levels and transforms from training rows, and encode those rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from glmkit.data.columns import Floats
+from glmkit.data.formula.encoder import Context, Encoded, Encoder, assemble, match_levels
+from glmkit.data.formula.evaluation import (
+    KNOWN_NAMES,
+    Scope,
+    Value,
+    evaluate,
+    refuse_infinite,
+    restrict,
+    without,
+)
+from glmkit.data.formula.expressions import Expression
+from glmkit.data.formula.functions import Factor
+from glmkit.data.formula.labels import BOOLEAN, Labels, as_labels, refuse_disguised
+from glmkit.data.formula.parsing import Model, columns_of, main_effects, parse, with_offset
+from glmkit.data.formula.table import (
+    Column,
+    Mask,
+    Table,
+    find_gaps,
+    kind_of,
+    no_such_column,
+    open_table,
+)
+from glmkit.data.formula.variables import describe
+from glmkit.errors import InputError
+
+_NO_EXTRAS: Mapping[str, Any] = MappingProxyType({})
+_FROM_R = {
+    "factor": "C(x)",
+    "as": "C(x)",
+    "relevel": "C(x, Treatment('level'))",
+    "ifelse": "np.where(test, yes, no)",
+    "c": "a list, such as [1, 2]",
+    "pmin": "np.minimum",
+    "pmax": "np.maximum",
+    "TRUE": "True",
+    "FALSE": "False",
+}
+# A list in `context` this long, with a value for each row, is data and not a list of knots.
+_LONGEST_CONSTANT = 20
+
+
+def learn(
+    formula: str,
+    data: Any,
+    *,
+    extras: Mapping[str, Any] = _NO_EXTRAS,
+    second: str | None = None,
+    context: Mapping[str, Any] | None = None,
+) -> tuple[Encoder, Encoded]:
+    """Learn a formula from a table, and encode the table's complete rows.
+
+    Parameters
+    ----------
+    formula : str
+        Such as ``"claims ~ age + region + offset(log(years))"``.
+    data : table
+        A pandas, polars or Arrow table, or a dict of columns.
+    extras : mapping
+        Further values for each row (weights, offset, cluster...), as column names or arrays.
+    second : str, optional
+        A one-sided formula for a second predictor, on the same rows.
+    context : mapping, optional
+        The caller's own functions and constants.
+
+    Examples
+    --------
+    >>> data = {"y": [1, 0, 2, None], "g": ["a", "b", "b", "c"]}
+    >>> encoder, encoded = learn("y ~ g", data)
+    >>> encoder.names, encoded.rows
+    (('Intercept', 'g[T.b]'), 3)
+    """
+    if not isinstance(formula, str) or not isinstance(second, str | None):
+        raise InputError("a formula must be text, such as 'y ~ x'")
+    table = open_table(data)
+    model = parse(formula, second, table.names, _named(extras))
+    for name in set(model.mentioned).difference(table.names):
+        raise no_such_column(name, table.names)
+    return _learn(model, table, extras, context or {})
+
+
+def learn_frame(
+    X: Any, y: Any, *, intercept: bool = True, extras: Mapping[str, Any] = _NO_EXTRAS
+) -> tuple[Encoder, Encoded]:
+    """Like `learn`, with each column of X as a main effect under its own name.
+
+    `y` is an array or a column name. Columns that `y` or an extra names are not predictors.
+    """
+    table = open_table(X)
+    taken = _named({**extras, "y": y})
+    predictors = [name for name in table.names if name not in taken]
+    if isinstance(y, str):
+        return _learn(main_effects(y, predictors, intercept), table, extras, {})
+    name = str(getattr(y, "name", None) or "y")
+    while name in table.names:
+        name += "_"
+    column = table.beside("y", y)
+    fetch, last = table.fetch, len(table.names)
+    table = replace(
+        table, names=(*table.names, name), fetch=lambda at: column if at == last else fetch(at)
+    )
+    return _learn(main_effects(name, predictors, intercept), table, extras, {})
+
+
+def _named(extras: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(given for given in extras.values() if isinstance(given, str))
+
+
+def _learn(
+    model: Model, table: Table, extras: Mapping[str, Any], context: Mapping[str, Any]
+) -> tuple[Encoder, Encoded]:
+    extras = {name: given for name, given in extras.items() if given is not None}
+    extra_names = {name: one if isinstance(one, str) else None for name, one in extras.items()}
+    model = with_offset(model, extra_names.get("offset"))
+    expressions = tuple(dict.fromkeys((model.response, *model.expressions)))
+    scope = Scope(_resolve(expressions, table, context), {}, learning=True)
+    with np.errstate(all="ignore"):
+        columns = table.read(columns_of(expressions))
+        if table.rows == 0:
+            raise InputError("the data has no rows")
+        beside, kept = _read_extras(extras, table)
+        values, kept = evaluate(expressions, columns, kept, scope)
+        if kept is not None and not kept.any():
+            raise InputError("no row is complete: the formula is undefined in all that have data")
+        values = {one: _settle(one, value, kept) for one, value in values.items()}
+        used = {name: columns[name] for name in columns_of(model.expressions)}
+        encoded, layouts = assemble(model, table, used, values, kept)
+        finished = {name: _finish_extra(name, column, kept) for name, column in beside.items()}
+    offset = encoded.offset
+    if extra_names.get("offset", "") is None:
+        offset = finished["offset"] if offset is None else offset + finished["offset"]
+    response = _response(model.response, values[model.response])
+    factors = {
+        one: value.labels.levels
+        for one in model.expressions
+        if isinstance(value := values[one], Factor)
+    }
+    subjects = {one.subject: levels for one, levels in factors.items()}
+    encoder = Encoder(
+        model=model,
+        layouts=layouts,
+        variables={
+            name: describe(one, subjects.get(name)) for name, one in encoded.columns.items()
+        },
+        levels={one.label: levels for one, levels in factors.items()},
+        memory=scope.memory,
+        context=Context(_needed(scope.context, model.expressions)),
+        extra_names=extra_names,
+    )
+    return encoder, replace(encoded, offset=offset, extras=finished, response=response)
+
+
+def _needed(context: Mapping[str, Any], expressions: Sequence[Expression]) -> dict[str, Any]:
+    return {name: context[name] for one in expressions for name in one.names if name in context}
+
+
+def _resolve(
+    expressions: Sequence[Expression], table: Table, context: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Return the names that come from the caller. Only a function can replace one of ours."""
+    found = {}
+    for name in (name for expression in expressions for name in expression.names):
+        if name in KNOWN_NAMES:
+            if callable(context.get(name)) and context[name] is not KNOWN_NAMES[name]:
+                found[name] = context[name]
+        elif name in context:
+            found[name] = _constant(name, context[name], table.rows)
+        elif name in _FROM_R:
+            raise InputError(f"formulas have no {name!r}: write {_FROM_R[name]}")
+        else:
+            raise InputError(
+                f"{no_such_column(name, table.names)}. If {name} is your own function or "
+                "constant, pass it in context="
+            )
+    return found
+
+
+def _constant(name: str, value: Any, rows: int) -> Any:
+    if not isinstance(value, np.ndarray | pd.Series | list) or np.ndim(value) == 0:
+        return value
+    if len(value) == rows > _LONGEST_CONSTANT:
+        raise InputError(f"{name!r} has a value for each row, so make it a column of the data")
+    return value.copy()
+
+
+def _read_extras(extras: Mapping[str, Any], table: Table) -> tuple[dict[str, Column], Mask | None]:
+    columns, kept = {}, None
+    for name, given in extras.items():
+        named = isinstance(given, str)
+        column = table.read([given])[given] if named else table.beside(name, given)
+        kept = without(kept, find_gaps(column))
+        if kept is not None and not kept.any():
+            raise InputError(f"no row is complete: {name} is missing in all that remain")
+        numeric = column.is_numeric if isinstance(column, Labels) else kind_of(column) == "number"
+        if name != "cluster" and not numeric:
+            if isinstance(column, Labels):
+                refuse_disguised(given if named else name, column)
+            raise InputError(f"{name} must be numbers, not text or dates")
+        columns[name] = column
+    return columns, kept
+
+
+def _finish_extra(name: str, column: Column, kept: Mask | None) -> NDArray[Any]:
+    if find_gaps(column) is not None:
+        refuse_infinite(name, column, kept)
+    column = column if kept is None else column[kept]
+    if name == "cluster":
+        return as_labels(column).without_unused().codes
+    return np.asarray(column, dtype=np.float64)
+
+
+def _settle(expression: Expression, value: Value, kept: Mask | None) -> Value:
+    """Restrict a value to the kept rows. A factor has their levels, or those the formula lists."""
+    if isinstance(value, Factor) and value.levels is not None:
+        return restrict(match_levels(expression, value, value.levels, kept, "error")[0], kept)
+    value = restrict(value, kept)
+    if isinstance(value, Factor) and (used := value.labels.without_unused()) is not value.labels:
+        return replace(value, labels=used)
+    return value
+
+
+def _response(expression: Expression, value: Value) -> Floats | Labels:
+    if isinstance(value, Factor):
+        return replace(value.labels, ordered=True) if value.levels else value.labels
+    if value.fields is not None:
+        raise InputError(f"the response {expression.label} must be one column")
+    if value.is_boolean:
+        return Labels(value.values.astype(np.int32), BOOLEAN)
+    return np.asarray(value.values, dtype=np.float64)
