@@ -1,0 +1,1 @@
+"""From a derived loss to stable Python source. `family` is the driver."""

@@ -1,0 +1,69 @@
+"""A function that has no closed form, defined as the root of an equation.
+
+SymPy can differentiate it and mpmath can evaluate it, which is all that a polynomial fit needs.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import mpmath as mp
+import sympy as sp
+
+from derivations.domain import numeric, onto
+
+# A root is sought from e⁻²⁰⁴⁸ to e²⁰⁴⁸ away from the ends of its range.
+STRIDES = tuple(2.0**k for k in range(-4, 12, 1))
+# The secant method takes over from bisection within this distance, on that logarithmic scale.
+BRACKET = 1.0
+MOST_STEPS = 40
+
+
+def root(function: sp.Expr, x: sp.Symbol, values: sp.Set, target: sp.Expr, eta: sp.Symbol) -> Any:
+    """The x in `values` at which the monotone function(x) equals target(η), as a function of η.
+
+    >>> x, eta = sp.symbols("x eta", positive=True)
+    >>> found = root(x + sp.log(x), x, sp.Interval.open(0, sp.oo), eta, eta)
+    >>> round(float(found.func._imp_(mp.mpf(1))), 12), found.diff(eta)
+    (1.0, 1/(1 + 1/root(eta)))
+    """
+    slope = target.diff(eta) / function.diff(x)
+    value, wanted = numeric(function, (x,)), numeric(target, (eta,))
+    place = numeric(onto(values, sp.exp(x)), (x,))
+    latest = [mp.mpf(0)]  # Roots are asked for in runs of neighbours.
+
+    @functools.cache
+    def solve(at: Any, precision: int) -> Any:
+        goal = wanted(at)
+        latest[0] = _search(lambda u: mp.re(value(place(u))) - goal, latest[0])
+        return place(latest[0])
+
+    def fdiff(self: Any, argindex: int = 1) -> sp.Expr:
+        return slope.xreplace({x: self, eta: self.args[0]})
+
+    members = {"fdiff": fdiff, "_imp_": staticmethod(lambda at: solve(at, mp.mp.prec))}
+    return type(sp.Function)("root", (sp.Function,), members | {"is_real": True})(eta)
+
+
+def _search(function: Callable[[Any], Any], start: Any) -> Any:
+    """The root of a monotone function of the real line."""
+    near, at_near = start + mp.mpf(2) ** -40, function(start + mp.mpf(2) ** -40)
+    for stride, side in itertools.product(STRIDES, (1, -1)):
+        far = near + side * stride
+        if function(far) * at_near <= 0:
+            while abs(far - near) > BRACKET:
+                middle = (near + far) / 2
+                near, far = (middle, far) if function(middle) * at_near > 0 else (near, middle)
+            return _secant(function, near, far)
+    raise ValueError("no root")
+
+
+def _secant(function: Callable[[Any], Any], a: Any, b: Any) -> Any:
+    at_a, at_b = function(a), function(b)
+    for _ in range(MOST_STEPS):
+        if at_a == at_b or abs(b - a) < mp.eps**0.7:  # The last step has gained the other digits.
+            break
+        a, at_a, b = b, at_b, b - at_b * (b - a) / (at_b - at_a)
+        at_b = function(b)
+    return b

@@ -1,0 +1,127 @@
+"""What the solver and the results may ask of any family."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.errors import InputError
+from glmkit.families import symbolic
+from glmkit.kernels.kernel import Floats, Kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Family(abc.ABC):
+    """A distribution, its link and its constants, ready to fit.
+
+    In the methods, `eta` is (predictors, n) and `y` is (n,). Kernels work at unit dispersion.
+
+    Attributes
+    ----------
+    score
+        The loss, which is minus the log density up to a term in y, and then its gradient in η.
+    observed, expected
+        The lower triangle of the loss's second derivatives, and its expectation. They are one
+        object if they are equal.
+    misfit
+        The unit deviance (but see `deviance_offset`), and the squared Pearson residual.
+    response
+        How y is read: "number", "binary", "proportion" or "classes".
+    convex, quadratic
+        Whether the loss is known to be convex in η for every y, and whether it is a parabola.
+    eta_range
+        The open interval of valid η.
+    """
+
+    name: str
+    link: str
+    constants: Mapping[str, float]
+    constant_values: Floats = field(repr=False)
+    builtin: bool = field(repr=False)
+    score: Kernel = field(repr=False)
+    observed: Kernel = field(repr=False)
+    expected: Kernel = field(repr=False)
+    misfit: Kernel = field(repr=False)
+    predictors: int = field(repr=False)
+    response: str = field(repr=False)
+    has_dispersion: bool = field(repr=False)
+    has_likelihood: bool = field(repr=False)
+    convex: bool = field(repr=False)
+    quadratic: bool = field(repr=False)
+    eta_range: tuple[float, float] = field(repr=False)
+    # A call that builds this family again, since compiled code cannot be pickled.
+    recipe: tuple[Callable[..., Family], tuple[Any, ...]] = field(repr=False)
+    own_derivation: Any = field(repr=False)
+
+    def __reduce__(self) -> tuple[Callable[..., Family], tuple[Any, ...]]:
+        return self.recipe
+
+    @property
+    def derivation(self) -> Any:
+        """The `Derivation` behind the kernels; None for an exported module."""
+        return symbolic.load().builtin(self.name) if self.builtin else self.own_derivation
+
+    def evaluate(self, kernel: Kernel, eta: Floats, y: Floats) -> Floats:
+        """Run one of the family's kernels. The result is (outputs, n)."""
+        return kernel(eta, y, self.constant_values)
+
+    def with_classes(self, classes: int) -> Family:
+        """The same family for a response with this many classes."""
+        raise InputError(f"the {self.name} family has no classes")
+
+    def statistic(self, y: Floats) -> Floats:
+        """T(y), which is y itself where they are the same."""
+        return y
+
+    def deviance_offset(self, y: Floats) -> Floats | None:
+        """What to subtract from `misfit`'s first output to get the unit deviance, if anything."""
+        return None
+
+    @abc.abstractmethod
+    def check_support(self, y: Floats) -> None:
+        """Raise `InputError` at the first response that the family cannot take."""
+
+    @abc.abstractmethod
+    def start(self, mean_statistic: float) -> float:
+        """The η at which E[T] has this value, or some valid η if there is none."""
+
+    @abc.abstractmethod
+    def recession(self, y: Floats) -> NDArray[np.int8]:
+        """±1 where a row's loss falls steadily to a finite limit as η → ±∞, and otherwise 0."""
+
+    @abc.abstractmethod
+    def mean(self, eta: Floats) -> Floats:
+        """E[y], or the class probabilities, with the shape of `eta`."""
+
+    @abc.abstractmethod
+    def mean_slope(self, eta: Floats) -> Floats:
+        """dE[y]/dη."""
+
+    @abc.abstractmethod
+    def information_slope(self, eta: Floats) -> Floats:
+        """The derivative in η of the expected curvature."""
+
+    @abc.abstractmethod
+    def saturated_loglik(self, y: Floats, precision: Floats) -> Floats:
+        """The whole log density of each row at its own best fit; NaN without a likelihood.
+
+        `precision` is weight/dispersion, or the number of trials where y is a proportion.
+        """
+
+    @abc.abstractmethod
+    def parameters(self, eta: Floats) -> dict[str, Floats]:
+        """The density's own parameters, by name."""
+
+
+def refuse_rows(name: str, y: Floats, allowed: NDArray[np.bool_], requirement: object) -> None:
+    """Raise `InputError` at the first row of y that is not allowed."""
+    if not allowed.all():
+        row = int(allowed.argmin())
+        raise InputError(
+            f"y must be {requirement} for the {name} family, but row {row} is {y[row]:.15g}"
+        )

@@ -1,0 +1,179 @@
+"""From what a user passes as `family=` and `link=` to a `Family`."""
+
+import difflib
+import functools
+import importlib
+import math
+import numbers
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+from glmkit.errors import InputError
+from glmkit.families import custom, numerical, symbolic
+from glmkit.families.base import Family
+from glmkit.families.classes import class_family
+from glmkit.families.scalar import scalar_family
+from glmkit.kernels import generated
+from glmkit.kernels.records import ClassesCode, FamilyCode
+
+# Families kept ready. A search over a constant makes a new one at every step.
+REMEMBERED = 256
+
+
+@dataclass(frozen=True)
+class FamilySpec:
+    """A family with values for its constants, as `family` returns it."""
+
+    family: Any
+    constants: Mapping[str, float] = field(default_factory=dict)
+
+    def __hash__(self) -> int:
+        return hash(tuple(sorted(self.constants.items())))
+
+
+def family(name_or_derivation: Any, /, **constants: float) -> FamilySpec:
+    """Give values to a family's constants.
+
+    Parameters
+    ----------
+    name_or_derivation : str or Derivation
+        A built-in family's name, or the result of `derivations.derive`.
+    **constants : float
+        For example `theta` for the negative binomial, or `power` for Tweedie.
+
+    Examples
+    --------
+    >>> family("tweedie", power=1.5)
+    FamilySpec(family='tweedie', constants={'power': 1.5})
+    """
+    spec = specification(name_or_derivation)
+    for name, value in constants.items():
+        if isinstance(value, bool) or not _is_finite(value):
+            raise InputError(f"the constant {name} must be a finite number; got {value!r}")
+    spec = FamilySpec(
+        spec.family, {**spec.constants, **{k: float(v) for k, v in constants.items()}}
+    )
+    _check_constants(spec, complete=False)
+    return spec
+
+
+def _is_finite(value: Any) -> bool:
+    is_number = isinstance(value, numbers.Real) or getattr(value, "is_real", False)
+    try:
+        return bool(is_number) and math.isfinite(value)
+    except TypeError:  # A real SymPy symbol.
+        return False
+
+
+def resolve(family: Any, link: Any = None) -> Family:
+    """The `Family` for a name, a `Derivation`, a `FamilySpec` or an exported module.
+
+    Examples
+    --------
+    >>> resolve("bernoulli", "probit")
+    ScalarFamily(name='bernoulli', link='probit', constants={})
+    """
+    if isinstance(family, Family) and link in (None, family.link):
+        return family
+    spec = specification(family)
+    constants = tuple(spec.constants.items())
+    if isinstance(spec.family, str) and isinstance(link, str | None):
+        found = _builtin(spec.family, link, constants)
+        if found:
+            return found
+    _check_constants(spec, complete=True)
+    code = _code(spec.family)
+    if isinstance(spec.family, ModuleType) and code:
+        _check_name("link of this exported family", link or next(iter(code.links)), code.links)
+        return custom.from_module(spec.family)
+    if isinstance(code, ClassesCode):
+        raise InputError(f"the {code.name} family has only the link {code.link!r}; got {link!r}")
+    if isinstance(link, str):
+        _check_name("link", link, [*symbolic.load("links").LINKS, "canonical"])
+    return custom.generate(spec.family, link, constants)
+
+
+def specification(family: Any) -> FamilySpec:
+    """Any way of naming a family, as a `FamilySpec`. A built-in's derivation becomes its name."""
+    if isinstance(family, FamilySpec):
+        return family
+    if isinstance(family, str):
+        _check_name("family", family, generated.NAMES)
+    elif isinstance(family, ModuleType):
+        if not isinstance(getattr(family, "FAMILY", None), FamilyCode):
+            raise InputError(f"the module {family.__name__} was not written by `export`")
+    elif hasattr(family, "steps") and not isinstance(family, type):
+        entry = family.distribution
+        if symbolic.load("catalog").CATALOG.get(entry.name) == entry:
+            return FamilySpec(entry.name)
+    else:
+        raise InputError(
+            "family must be a name such as 'poisson', a Derivation, or glmkit.family(...); "
+            f"got {family!r}"
+        )
+    return FamilySpec(family)
+
+
+def _code(family: Any) -> Any:
+    """The generated record of a name or a module. A derivation has none yet."""
+    if isinstance(family, str):
+        family = importlib.import_module(f"{generated.__name__}.{family}")
+    return family.FAMILY if isinstance(family, ModuleType) else None
+
+
+@functools.lru_cache(maxsize=REMEMBERED)
+def _builtin(
+    name: str, link: str | None, constants: tuple[tuple[str, float], ...]
+) -> Family | None:
+    """A built-in family, if its module has this link."""
+    spec, code = FamilySpec(name, dict(constants)), _code(name)
+    _check_constants(spec, complete=True)
+    if isinstance(code, ClassesCode):
+        return class_family(code, 2) if link in (None, code.link) else None
+    if link is None:
+        return _builtin(name, next(iter(code.links)), constants)
+    if link not in code.links:
+        return None
+    origin = {"builtin": True, "recipe": (resolve, (spec, link)), "own_derivation": None}
+    return scalar_family(code, link, spec.constants, **origin)
+
+
+def _check_constants(spec: FamilySpec, complete: bool) -> None:
+    code = _code(spec.family)
+    if code is None:
+        name, ranges = (
+            spec.family.distribution.name,
+            dict.fromkeys(map(str, spec.family.distribution.constants)),
+        )
+    else:
+        name, ranges = code.name, getattr(code, "constants", {})
+    fixed = getattr(code, "fixed", {})
+    for constant, value in spec.constants.items():
+        _check_name(f"constant of the {name} family", constant, ranges)
+        if ranges[constant] and not numerical.contains(ranges[constant], value):
+            raise InputError(
+                f"{constant} must be {ranges[constant]} for the {name} family; got {value:g}"
+            )
+        if fixed.get(constant, value) != value:
+            raise InputError(
+                f"this module was exported for {constant}={fixed[constant]:g}; got {value:g}"
+            )
+    missing = [c for c in ranges if c not in spec.constants and c not in fixed]
+    if complete and missing:
+        shown = repr(spec.family) if isinstance(spec.family, str) else "derivation"
+        example = ", ".join(f"{constant}=..." for constant in missing)
+        raise InputError(
+            f"the {name} family needs a value for {' and '.join(missing)}: "
+            f"pass family=glmkit.family({shown}, {example})"
+        )
+
+
+def _check_name(kind: str, name: Any, known: Collection[str]) -> None:
+    if isinstance(name, str) and name in known:
+        return
+    close = difflib.get_close_matches(str(name).lower(), known, n=1)
+    hint = f"did you mean {close[0]!r}? " if close else ""
+    choices = f"The choices are {', '.join(known)}" if known else "There are none"
+    raise InputError(f"unknown {kind}: {name!r}; {hint}{choices}".replace("; The", ". The"))

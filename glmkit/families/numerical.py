@@ -1,0 +1,161 @@
+"""Stand-ins for missing closed forms: the inverse of a mean, and E[y] by quadrature."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.kernels.kernel import Floats
+from glmkit.kernels.records import Range
+
+Mask = NDArray[np.bool_]
+# The log density and its derivative in η, at η and y of one length.
+LogDensity = Callable[[Floats, Floats], tuple[Floats, Floats]]
+
+# A mean is tabulated at these distances from zero and from the ends of η, to bracket its inverse.
+DISTANCES = 2.0 ** np.concatenate(
+    [np.arange(-200, -4, 2), np.arange(-4, 10, 0.125), np.arange(10, 200)]
+)
+# Each step of false position gains more digits than the last; this many is never reached.
+MOST_STEPS = 60
+
+# The trapezoid rule runs on a logarithmic scale, on which y spans the floats from −700 to 700.
+REACH = 700.0
+# Each zoom keeps the nodes within e⁻⁴⁵ of the peak. Five resolve a peak of relative width 1e-6.
+NEGLIGIBLE, ZOOMS, ZOOM_NODES, FINAL_NODES = 45.0, 5, 129, 1025
+# A series is summed term by term near its start, and integrated beyond. The two are blended so
+# smoothly, over about BLEND terms, that the integral equals its share of the sum to rounding.
+DIRECT_TERMS, BLEND = 256, 4.0
+ROWS_AT_ONCE = 256
+
+
+def contains(values: Range, x: Any) -> Any:
+    """Whether a number, or each in an array, is in a range."""
+    if values.points:
+        return np.isin(x, values.points)
+    inside = values.bounds(x)
+    if values.step > 1:
+        origin = values.low if math.isfinite(values.low) else values.high
+        x = (x - origin) / values.step
+    return inside & (x == np.rint(x)) if values.step else inside
+
+
+def invert(
+    mean: Callable[[Floats], Floats], targets: Floats, valid: tuple[float, float], interior: float
+) -> tuple[Floats, Mask]:
+    """The η at which a monotone `mean` takes each target, and whether there is one.
+
+    Where there is none, the η is far towards the end at which the mean comes nearest.
+    """
+    table = np.unique(
+        np.add.outer([0.0, interior, *valid], np.concatenate([-DISTANCES, DISTANCES]))
+    )
+    table = table[(table > valid[0]) & (table < valid[1])]
+    means = mean(table)
+    table, means = table[np.isfinite(means)], means[np.isfinite(means)]
+    centre = np.searchsorted(table, interior)
+    if means[centre] > means[min(centre + 1, len(means) - 1)] or means[0] > means[-1]:
+        table, means = table[::-1], means[::-1]
+    means = np.maximum.accumulate(means)
+    inside = (targets > means[0]) & (targets < means[-1])
+    goals = targets.clip(means[0], means[-1])
+    upper = np.searchsorted(means, goals).clip(1, len(means) - 1)
+    a, b, at_a, at_b = (
+        table[upper - 1],
+        table[upper],
+        means[upper - 1] - goals,
+        means[upper] - goals,
+    )
+    b = np.where(at_a == 0, a, b)
+    active = np.flatnonzero((at_a != 0) & (at_b != 0))
+    for _ in range(MOST_STEPS):  # False position, with the Illinois rule against a stuck end.
+        if not active.size:
+            break
+        last, at_last = b[active], at_b[active]
+        new = last - at_last / (at_last - at_a[active]) * (last - a[active])
+        at_new = mean(new) - goals[active]
+        crossed = (at_new > 0) != (at_last > 0)
+        a[active] = np.where(crossed, last, a[active])
+        at_a[active] = np.where(crossed, at_last, at_a[active] / 2)
+        b[active], at_b[active] = new, at_new
+        active = active[(new != last) & (np.abs(at_new) > np.spacing(np.abs(goals[active])))]
+    return b, inside
+
+
+def mean_and_slope(log_density: LogDensity, eta: Floats, support: Range) -> Floats:
+    """E[y] and its derivative in η, as two rows. E[y] is infinite where its integral diverges."""
+    distinct, rows = np.unique(eta, return_inverse=True)
+    chunks = np.array_split(distinct, 1 + len(distinct) // ROWS_AT_ONCE)
+    with np.errstate(all="ignore"):
+        return np.hstack([_moments(log_density, chunk, support) for chunk in chunks])[:, rows]
+
+
+def _moments(log_density: LogDensity, eta: Floats, support: Range) -> Floats:
+    def at(y: Floats) -> tuple[Floats, Floats]:
+        logs, slopes = log_density(np.repeat(eta, y.shape[1]), y.ravel())
+        return np.where(logs < np.inf, logs, -np.inf).reshape(y.shape), slopes.reshape(y.shape)
+
+    parts = [_nodes(at, len(eta), *piece, support.step) for piece in _rays(support)]
+    y, log_weights = (np.hstack([part[i] for part in parts]) for i in (0, 1))
+    logs, slopes = at(y)
+    logs += log_weights
+    mass = np.exp(logs - logs.max(axis=1, keepdims=True, initial=-np.inf))
+    mass /= mass.sum(axis=1, keepdims=True)
+    mean = np.sum(mass * y, axis=1, where=mass != 0)
+    slope = np.sum(mass * (y - mean[:, None]) * slopes, axis=1, where=mass != 0)
+    diverges = sum(part[2] for part in parts)
+    return np.array([mean + diverges, np.where(diverges == 0, slope, np.nan)])
+
+
+def _rays(support: Range) -> list[tuple[Any, float]]:
+    """The support as stretches, each from an origin over a signed length; or as its points."""
+    if support.points:
+        return [(np.array(support.points), 0.0)]
+    length = support.high - support.low
+    if support.step and math.isfinite(length):
+        return [(np.arange(support.low, support.high + 1, support.step, dtype=float), 0.0)]
+    if math.isfinite(length):
+        return [(support.low, length)]
+    if math.isfinite(support.low) or math.isfinite(support.high):
+        return [(support.low, length) if math.isfinite(support.low) else (support.high, -length)]
+    return [(0.0, length), (-float(support.step), -length)]
+
+
+def _nodes(
+    at: Callable[[Floats], tuple[Floats, Floats]], rows: int, origin: Any, length: float, step: int
+) -> tuple[Floats, Floats, Any]:
+    """Responses and log weights for one stretch, and ±∞ in the rows whose mean diverges there."""
+    if not length:
+        return np.tile(origin, (rows, 1)), np.zeros((rows, len(origin))), 0.0
+    side = math.copysign(1.0, length)
+
+    def place(x: Floats) -> tuple[Floats, Floats]:
+        """y, and the log of dy/dx times this stretch's share of the density there."""
+        if math.isfinite(length):
+            log_share = -np.logaddexp(0, -x)
+            return origin + length * np.exp(log_share), 2 * log_share - x
+        log_share = -np.logaddexp(0, (DIRECT_TERMS - np.exp(x)) / BLEND) if step else 0.0
+        return origin + side * (step or 1) * np.exp(x), x + log_share
+
+    low, high = np.full(rows, 0.0 if step else -REACH), np.full(rows, REACH)
+    for _ in range(ZOOMS):
+        x = np.linspace(low, high, ZOOM_NODES, axis=1)
+        y, log_weights = place(x)
+        logs = at(y)[0] + log_weights
+        tilted = logs + np.log1p(np.abs(y))
+        kept = sum(v >= v.max(axis=1, keepdims=True) - NEGLIGIBLE for v in (logs, tilted)) > 0
+        spacing = x[:, 1] - x[:, 0]
+        low = np.maximum(low, x.min(axis=1, where=kept, initial=REACH) - spacing)
+        high = np.minimum(high, x.max(axis=1, where=kept, initial=-REACH) + spacing)
+    rising = (high == REACH) & (tilted[:, -1] > tilted[:, -2] - 1 / REACH)
+    diverges = np.where(rising & np.isfinite(tilted[:, -1]), side * np.inf, 0.0)
+    y, log_weights = place(np.linspace(low, high, FINAL_NODES, axis=1))
+    log_weights = log_weights + np.log((high - low) / (FINAL_NODES - 1))[:, None]
+    if step:
+        terms = np.arange(2.0 * DIRECT_TERMS)
+        shares = -np.logaddexp(0, (terms - DIRECT_TERMS) / BLEND)
+        y = np.hstack([y, np.tile(origin + side * step * terms, (rows, 1))])
+        log_weights = np.hstack([log_weights, np.tile(shares, (rows, 1))])
+    return y, log_weights, diverges

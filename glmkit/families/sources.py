@@ -1,0 +1,53 @@
+"""A family's generated code, to read or to keep."""
+
+import inspect
+import os
+from pathlib import Path
+from typing import Any
+
+from glmkit.errors import InputError
+from glmkit.families import custom
+from glmkit.families.lookup import resolve, specification
+
+
+def kernel_source(family: Any, link: Any = None) -> str:
+    """The Python source of a family's loss, gradient and curvature.
+
+    Examples
+    --------
+    >>> print(kernel_source("poisson").splitlines()[1])
+    def log_score(eta, y):
+    """
+    resolved = resolve(family, link)
+    kernels = dict.fromkeys((resolved.score, resolved.observed, resolved.expected))
+    return "\n\n".join(inspect.getsource(kernel.function.py_func) for kernel in kernels)
+
+
+def export(family: Any, path: str | os.PathLike[str], link: Any = None) -> Path:
+    """Write a family's kernels as a Python module.
+
+    Once imported, the module is itself accepted as `family=`, and needs no SymPy. Its link and the
+    values of its constants are fixed.
+
+    Parameters
+    ----------
+    family : str, Derivation or FamilySpec
+        As for `glmkit.fit`.
+    path : path
+        The file to write, ending in ``.py``.
+    link : optional
+        As for `glmkit.fit`.
+    """
+    path = Path(path)
+    if path.suffix != ".py":
+        raise InputError(f"a family is exported to a file that ends in .py; got {str(path)!r}")
+    resolved = resolve(family, link)
+    if resolved.response == "classes":
+        raise InputError(
+            f"only a family with one linear predictor can be exported, not {resolved.name}"
+        )
+    if resolved.recipe[0] is not custom.from_source:
+        spec = specification(family)
+        resolved = custom.generate(spec.family, resolved.link, tuple(spec.constants.items()))
+    path.write_text(resolved.recipe[1][0], encoding="utf-8")
+    return path

@@ -1,0 +1,345 @@
+"""Kernels of the gamma family.
+
+Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
+"""
+
+import math
+from math import inf, nan, pi
+
+from glmkit.kernels.elementary import exp, log
+from glmkit.kernels.jit import inline
+from glmkit.kernels.records import FamilyCode, LinkCode, Range
+from glmkit.kernels.special import loggamma, stirling_error
+from glmkit.kernels.stable import NEAR, NODES, WEIGHTS, finite_or_zero, quotient, weighted
+
+# fmt: off
+
+
+@inline
+def unit_deviance(loss, mean, y):
+    """Twice the loss in excess of the saturated fit's; near that fit, by quadrature."""
+    residual = y - mean
+    if abs(residual) < NEAR * abs(mean):
+        total = 0.0
+        for index in range(len(NODES)):
+            node = mean + NODES[index] * residual
+            total += WEIGHTS[index] / (node**2)
+        return residual * total * residual
+    saturated_at_zero = log(y)
+    saturated_per_unit = 1 / y
+    saturated = finite_or_zero(saturated_at_zero + weighted(y, saturated_per_unit))
+    return 2 * (loss - saturated)
+
+
+@inline
+def saturated_loglik(precision, y):
+    """The log density where the mean equals the observation."""
+    log_1 = log(1 / precision)
+    log_2 = log(y)
+    if y == 0:
+        total = 1.0 * (-precision * log_1 + precision * log_2 - log_2 - loggamma(precision))
+    else:
+        total = 1.0 * (-stirling_error(precision) - log_1 / 2 - log_2 - log(pi) / 2 - log(2) / 2)
+    return (total,)
+
+
+@inline
+def log_score(eta, y):
+    """The loss and its derivative in eta."""
+    loss_at_zero = eta
+    exp_1 = exp(-eta)
+    loss_per_unit = exp_1
+    gradient_per_unit = -exp_1
+    loss = loss_at_zero + weighted(y, loss_per_unit)
+    gradient = 1.0 + weighted(y, gradient_per_unit)
+    return loss, gradient
+
+
+@inline
+def log_observed(eta, y):
+    """The second derivative of the loss."""
+    curvature_per_unit = exp(-eta)
+    curvature = weighted(y, curvature_per_unit)
+    return (curvature,)
+
+
+@inline
+def log_expected(eta, y):
+    """The expected second derivative of the loss."""
+    information = 1.0
+    return (information,)
+
+
+@inline
+def log_mean(eta, y):
+    """E[y]."""
+    mean = exp(eta)
+    return (mean,)
+
+
+@inline
+def log_misfit(eta, y):
+    """The unit deviance and the squared Pearson residual."""
+    loss, gradient = log_score(eta, y)
+    (information,) = log_expected(eta, y)
+    (mean,) = log_mean(eta, y)
+    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+
+
+@inline
+def log_slopes(eta, y):
+    """The derivatives in eta of E[y] and of the expected curvature."""
+    mean_slope = exp(eta)
+    information_slope = 0.0
+    return mean_slope, information_slope
+
+
+LOG = LinkCode(
+    score=log_score,
+    observed=log_observed,
+    expected=log_expected,
+    mean=log_mean,
+    mean_statistic=log_mean,
+    parameter=log_mean,
+    misfit=log_misfit,
+    slopes=log_slopes,
+    eta_range=(-inf, inf),
+    mean_range=(0.0, inf),
+    has_mean_slope=True,
+    interior=0.0,
+    start=lambda mean: math.log(mean),
+    recession=(None, None),
+    convex=True,
+    quadratic=False,
+)
+
+
+@inline
+def identity_score(eta, y):
+    """The loss and its derivative in eta."""
+    if not 0.0 < eta:
+        return inf, nan
+    loss_at_zero = log(eta)
+    loss_per_unit = 1 / eta
+    gradient_at_zero = 1 / eta
+    gradient_per_unit = -1 / eta**2
+    loss = loss_at_zero + weighted(y, loss_per_unit)
+    gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    return loss, gradient
+
+
+@inline
+def identity_observed(eta, y):
+    """The second derivative of the loss."""
+    curvature_at_zero = -1 / eta**2
+    curvature_per_unit = 2 / eta**3
+    curvature = curvature_at_zero + weighted(y, curvature_per_unit)
+    return (curvature,)
+
+
+@inline
+def identity_expected(eta, y):
+    """The expected second derivative of the loss."""
+    information = 1 / eta**2
+    return (information,)
+
+
+@inline
+def identity_mean(eta, y):
+    """E[y]."""
+    mean = eta
+    return (mean,)
+
+
+@inline
+def identity_misfit(eta, y):
+    """The unit deviance and the squared Pearson residual."""
+    loss, gradient = identity_score(eta, y)
+    (information,) = identity_expected(eta, y)
+    (mean,) = identity_mean(eta, y)
+    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+
+
+@inline
+def identity_slopes(eta, y):
+    """The derivatives in eta of E[y] and of the expected curvature."""
+    mean_slope = 1.0
+    information_slope = -2 / eta**3
+    return mean_slope, information_slope
+
+
+IDENTITY = LinkCode(
+    score=identity_score,
+    observed=identity_observed,
+    expected=identity_expected,
+    mean=identity_mean,
+    mean_statistic=identity_mean,
+    parameter=identity_mean,
+    misfit=identity_misfit,
+    slopes=identity_slopes,
+    eta_range=(0.0, inf),
+    mean_range=(0.0, inf),
+    has_mean_slope=True,
+    interior=1.0,
+    start=lambda mean: mean,
+    recession=(None, None),
+    convex=False,
+    quadratic=False,
+)
+
+
+@inline
+def sqrt_score(eta, y):
+    """The loss and its derivative in eta."""
+    if not 0.0 < eta:
+        return inf, nan
+    loss_at_zero = 2 * log(eta)
+    loss_per_unit = 1 / eta**2
+    gradient_at_zero = 2 / eta
+    gradient_per_unit = -2 / eta**3
+    loss = loss_at_zero + weighted(y, loss_per_unit)
+    gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    return loss, gradient
+
+
+@inline
+def sqrt_observed(eta, y):
+    """The second derivative of the loss."""
+    curvature_at_zero = -2 / eta**2
+    curvature_per_unit = 6 / eta**4
+    curvature = curvature_at_zero + weighted(y, curvature_per_unit)
+    return (curvature,)
+
+
+@inline
+def sqrt_expected(eta, y):
+    """The expected second derivative of the loss."""
+    information = 4 / eta**2
+    return (information,)
+
+
+@inline
+def sqrt_mean(eta, y):
+    """E[y]."""
+    mean = eta**2
+    return (mean,)
+
+
+@inline
+def sqrt_misfit(eta, y):
+    """The unit deviance and the squared Pearson residual."""
+    loss, gradient = sqrt_score(eta, y)
+    (information,) = sqrt_expected(eta, y)
+    (mean,) = sqrt_mean(eta, y)
+    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+
+
+@inline
+def sqrt_slopes(eta, y):
+    """The derivatives in eta of E[y] and of the expected curvature."""
+    mean_slope = 2 * eta
+    information_slope = -8 / eta**3
+    return mean_slope, information_slope
+
+
+SQRT = LinkCode(
+    score=sqrt_score,
+    observed=sqrt_observed,
+    expected=sqrt_expected,
+    mean=sqrt_mean,
+    mean_statistic=sqrt_mean,
+    parameter=sqrt_mean,
+    misfit=sqrt_misfit,
+    slopes=sqrt_slopes,
+    eta_range=(0.0, inf),
+    mean_range=(0.0, inf),
+    has_mean_slope=True,
+    interior=1.0,
+    start=lambda mean: math.sqrt(mean),
+    recession=(None, None),
+    convex=False,
+    quadratic=False,
+)
+
+
+@inline
+def inverse_score(eta, y):
+    """The loss and its derivative in eta."""
+    if not 0.0 < eta:
+        return inf, nan
+    loss_at_zero = -log(eta)
+    loss_per_unit = eta
+    gradient_at_zero = -1 / eta
+    loss = loss_at_zero + weighted(y, loss_per_unit)
+    gradient = gradient_at_zero + weighted(y, 1.0)
+    return loss, gradient
+
+
+@inline
+def inverse_expected(eta, y):
+    """The expected second derivative of the loss."""
+    information = 1 / eta**2
+    return (information,)
+
+
+@inline
+def inverse_mean(eta, y):
+    """E[y]."""
+    mean = 1 / eta
+    return (mean,)
+
+
+@inline
+def inverse_misfit(eta, y):
+    """The unit deviance and the squared Pearson residual."""
+    loss, gradient = inverse_score(eta, y)
+    (information,) = inverse_expected(eta, y)
+    (mean,) = inverse_mean(eta, y)
+    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+
+
+@inline
+def inverse_slopes(eta, y):
+    """The derivatives in eta of E[y] and of the expected curvature."""
+    mean_slope = -1 / eta**2
+    information_slope = -2 / eta**3
+    return mean_slope, information_slope
+
+
+INVERSE = LinkCode(
+    score=inverse_score,
+    expected=inverse_expected,
+    mean=inverse_mean,
+    mean_statistic=inverse_mean,
+    parameter=inverse_mean,
+    observed=inverse_expected,
+    misfit=inverse_misfit,
+    slopes=inverse_slopes,
+    eta_range=(0.0, inf),
+    mean_range=(0.0, inf),
+    has_mean_slope=True,
+    interior=1.0,
+    start=lambda mean: 1/mean,
+    recession=(None, None),
+    convex=True,
+    quadratic=False,
+)
+
+
+FAMILY = FamilyCode(
+    name='gamma',
+    parameter='mu',
+    response='number',
+    support=Range(0.0, inf, closed=(False, False)),
+    constants={},
+    has_dispersion=True,
+    closed_deviance=True,
+    edges=(0.0,),
+    saturated_loglik=saturated_loglik,
+    links={
+        'log': LOG,
+        'identity': IDENTITY,
+        'sqrt': SQRT,
+        'inverse': INVERSE,
+    },
+)

@@ -1,0 +1,427 @@
+"""Kernels of the Tweedie family.
+
+Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
+"""
+
+import math
+from math import inf, nan, sqrt
+
+from glmkit.kernels.elementary import exp, log
+from glmkit.kernels.jit import inline
+from glmkit.kernels.records import FamilyCode, LinkCode, Range
+from glmkit.kernels.stable import (
+    NEAR,
+    NODES,
+    WEIGHTS,
+    exp_integral,
+    power_integral,
+    quotient,
+    weighted,
+)
+
+# fmt: off
+
+
+@inline
+def unit_deviance(loss, mean, y, power):
+    """Twice the loss in excess of the saturated fit's; near that fit, by quadrature."""
+    residual = y - mean
+    if abs(residual) < NEAR * abs(mean):
+        total = 0.0
+        for index in range(len(NODES)):
+            node = mean + NODES[index] * residual
+            total += WEIGHTS[index] / (exp(power*log(node)))
+        return residual * total * residual
+    log_1 = log(y)
+    saturated_at_zero = exp_integral(log_1, 2 - power)
+    saturated_per_unit = -exp_integral(log_1, 1 - power)
+    saturated = saturated_at_zero + weighted(y, saturated_per_unit)
+    return 2 * (loss - saturated)
+
+
+@inline
+def log_score(eta, y, power):
+    """The loss and its derivative in eta."""
+    loss_at_zero = exp_integral(eta, 2 - power)
+    loss_per_unit = -exp_integral(eta, 1 - power)
+    gradient_at_zero = exp(eta * (2 - power))
+    gradient_per_unit = -exp(eta * (1 - power))
+    loss = loss_at_zero + weighted(y, loss_per_unit)
+    gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    return loss, gradient
+
+
+@inline
+def log_observed(eta, y, power):
+    """The second derivative of the loss."""
+    curvature_at_zero = (2 - power) * exp(eta * (2 - power))
+    curvature_per_unit = (power - 1) * exp(eta * (1 - power))
+    curvature = curvature_at_zero + weighted(y, curvature_per_unit)
+    return (curvature,)
+
+
+@inline
+def log_expected(eta, y, power):
+    """The expected second derivative of the loss."""
+    information = exp(eta * (2 - power))
+    return (information,)
+
+
+@inline
+def log_mean(eta, y, power):
+    """E[y]."""
+    mean = exp(eta)
+    return (mean,)
+
+
+@inline
+def log_misfit(eta, y, power):
+    """The unit deviance and the squared Pearson residual."""
+    loss, gradient = log_score(eta, y, power)
+    (information,) = log_expected(eta, y, power)
+    (mean,) = log_mean(eta, y, power)
+    return unit_deviance(loss, mean, y, power), gradient * quotient(gradient, information)
+
+
+@inline
+def log_slopes(eta, y, power):
+    """The derivatives in eta of E[y] and of the expected curvature."""
+    mean_slope = exp(eta)
+    information_slope = (2 - power) * exp(eta * (2 - power))
+    return mean_slope, information_slope
+
+
+LOG = LinkCode(
+    score=log_score,
+    observed=log_observed,
+    expected=log_expected,
+    mean=log_mean,
+    mean_statistic=log_mean,
+    parameter=log_mean,
+    misfit=log_misfit,
+    slopes=log_slopes,
+    eta_range=(-inf, inf),
+    mean_range=(0.0, inf),
+    has_mean_slope=True,
+    interior=0.0,
+    start=lambda mean: math.log(mean),
+    recession=((-inf, 0.0), None),
+    convex=lambda power: 2 - power >= 0,
+    quadratic=False,
+)
+
+
+@inline
+def identity_score(eta, y, power):
+    """The loss and its derivative in eta."""
+    if not 0.0 < eta:
+        return inf, nan
+    loss_at_zero = power_integral(eta, 2 - power)
+    loss_per_unit = -power_integral(eta, 1 - power)
+    gradient_at_zero = eta**(1 - power)
+    gradient_per_unit = -1 / eta**power
+    loss = loss_at_zero + weighted(y, loss_per_unit)
+    gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    return loss, gradient
+
+
+@inline
+def identity_observed(eta, y, power):
+    """The second derivative of the loss."""
+    curvature_at_zero = -(power - 1) / eta**power
+    curvature_per_unit = eta**(1 - power) * power / eta**2
+    curvature = curvature_at_zero + weighted(y, curvature_per_unit)
+    return (curvature,)
+
+
+@inline
+def identity_expected(eta, y, power):
+    """The expected second derivative of the loss."""
+    information = eta**(-power)
+    return (information,)
+
+
+@inline
+def identity_mean(eta, y, power):
+    """E[y]."""
+    mean = eta
+    return (mean,)
+
+
+@inline
+def identity_misfit(eta, y, power):
+    """The unit deviance and the squared Pearson residual."""
+    loss, gradient = identity_score(eta, y, power)
+    (information,) = identity_expected(eta, y, power)
+    (mean,) = identity_mean(eta, y, power)
+    return unit_deviance(loss, mean, y, power), gradient * quotient(gradient, information)
+
+
+@inline
+def identity_slopes(eta, y, power):
+    """The derivatives in eta of E[y] and of the expected curvature."""
+    mean_slope = 1.0
+    information_slope = -eta**(-power - 1) * power
+    return mean_slope, information_slope
+
+
+IDENTITY = LinkCode(
+    score=identity_score,
+    observed=identity_observed,
+    expected=identity_expected,
+    mean=identity_mean,
+    mean_statistic=identity_mean,
+    parameter=identity_mean,
+    misfit=identity_misfit,
+    slopes=identity_slopes,
+    eta_range=(0.0, inf),
+    mean_range=(0.0, inf),
+    has_mean_slope=True,
+    interior=1.0,
+    start=lambda mean: mean,
+    recession=(None, None),
+    convex=lambda power: 1 - power >= 0,
+    quadratic=False,
+)
+
+
+@inline
+def sqrt_score(eta, y, power):
+    """The loss and its derivative in eta."""
+    if not 0.0 < eta:
+        return inf, nan
+    loss_at_zero = power_integral(eta**2, 2 - power)
+    loss_per_unit = -power_integral(eta**2, 1 - power)
+    gradient_at_zero = 2 * eta**(3 - 2 * power)
+    gradient_per_unit = -2 * eta**(1 - 2 * power)
+    loss = loss_at_zero + weighted(y, loss_per_unit)
+    gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    return loss, gradient
+
+
+@inline
+def sqrt_observed(eta, y, power):
+    """The second derivative of the loss."""
+    curvature_at_zero = -2 * eta**(2 - 2 * power) * (2 * power - 3)
+    curvature_per_unit = 2 * (2 * power - 1) / eta**(2 * power)
+    curvature = curvature_at_zero + weighted(y, curvature_per_unit)
+    return (curvature,)
+
+
+@inline
+def sqrt_expected(eta, y, power):
+    """The expected second derivative of the loss."""
+    information = 4 * eta**(2 - 2 * power)
+    return (information,)
+
+
+@inline
+def sqrt_mean(eta, y, power):
+    """E[y]."""
+    mean = eta**2
+    return (mean,)
+
+
+@inline
+def sqrt_misfit(eta, y, power):
+    """The unit deviance and the squared Pearson residual."""
+    loss, gradient = sqrt_score(eta, y, power)
+    (information,) = sqrt_expected(eta, y, power)
+    (mean,) = sqrt_mean(eta, y, power)
+    return unit_deviance(loss, mean, y, power), gradient * quotient(gradient, information)
+
+
+@inline
+def sqrt_slopes(eta, y, power):
+    """The derivatives in eta of E[y] and of the expected curvature."""
+    mean_slope = 2 * eta
+    information_slope = -8 * eta**(1 - 2 * power) * (power - 1)
+    return mean_slope, information_slope
+
+
+SQRT = LinkCode(
+    score=sqrt_score,
+    observed=sqrt_observed,
+    expected=sqrt_expected,
+    mean=sqrt_mean,
+    mean_statistic=sqrt_mean,
+    parameter=sqrt_mean,
+    misfit=sqrt_misfit,
+    slopes=sqrt_slopes,
+    eta_range=(0.0, inf),
+    mean_range=(0.0, inf),
+    has_mean_slope=True,
+    interior=1.0,
+    start=lambda mean: math.sqrt(mean),
+    recession=(None, None),
+    convex=lambda power: 6 - 4*power >= 0,
+    quadratic=False,
+)
+
+
+@inline
+def inverse_score(eta, y, power):
+    """The loss and its derivative in eta."""
+    if not 0.0 < eta:
+        return inf, nan
+    loss_at_zero = power_integral(1 / eta, 2 - power)
+    loss_per_unit = -power_integral(1 / eta, 1 - power)
+    gradient_at_zero = -eta**(power - 3)
+    gradient_per_unit = eta**(power - 2)
+    loss = loss_at_zero + weighted(y, loss_per_unit)
+    gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    return loss, gradient
+
+
+@inline
+def inverse_observed(eta, y, power):
+    """The second derivative of the loss."""
+    curvature_at_zero = -eta**(power - 4) * (power - 3)
+    curvature_per_unit = eta**(power - 3) * (power - 2)
+    curvature = curvature_at_zero + weighted(y, curvature_per_unit)
+    return (curvature,)
+
+
+@inline
+def inverse_expected(eta, y, power):
+    """The expected second derivative of the loss."""
+    information = eta**(power - 4)
+    return (information,)
+
+
+@inline
+def inverse_mean(eta, y, power):
+    """E[y]."""
+    mean = 1 / eta
+    return (mean,)
+
+
+@inline
+def inverse_misfit(eta, y, power):
+    """The unit deviance and the squared Pearson residual."""
+    loss, gradient = inverse_score(eta, y, power)
+    (information,) = inverse_expected(eta, y, power)
+    (mean,) = inverse_mean(eta, y, power)
+    return unit_deviance(loss, mean, y, power), gradient * quotient(gradient, information)
+
+
+@inline
+def inverse_slopes(eta, y, power):
+    """The derivatives in eta of E[y] and of the expected curvature."""
+    mean_slope = -1 / eta**2
+    information_slope = eta**(power - 5) * (power - 4)
+    return mean_slope, information_slope
+
+
+INVERSE = LinkCode(
+    score=inverse_score,
+    observed=inverse_observed,
+    expected=inverse_expected,
+    mean=inverse_mean,
+    mean_statistic=inverse_mean,
+    parameter=inverse_mean,
+    misfit=inverse_misfit,
+    slopes=inverse_slopes,
+    eta_range=(0.0, inf),
+    mean_range=(0.0, inf),
+    has_mean_slope=True,
+    interior=1.0,
+    start=lambda mean: 1/mean,
+    recession=(None, (-inf, 0.0)),
+    convex=lambda power: 3 - power >= 0 and power - 2 >= 0,
+    quadratic=False,
+)
+
+
+@inline
+def inverse_squared_score(eta, y, power):
+    """The loss and its derivative in eta."""
+    if not 0.0 < eta:
+        return inf, nan
+    sqrt_1 = sqrt(eta)
+    loss_at_zero = power_integral(1 / sqrt_1, 2 - power)
+    loss_per_unit = -power_integral(1 / sqrt_1, 1 - power)
+    gradient_at_zero = -eta**(power / 2 - 2) / 2
+    gradient_per_unit = eta**(power / 2 - 3 / 2) / 2
+    loss = loss_at_zero + weighted(y, loss_per_unit)
+    gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    return loss, gradient
+
+
+@inline
+def inverse_squared_observed(eta, y, power):
+    """The second derivative of the loss."""
+    curvature_at_zero = -eta**(power / 2 - 3) * (power - 4) / 4
+    curvature_per_unit = eta**(power / 2 - 5 / 2) * (power - 3) / 4
+    curvature = curvature_at_zero + weighted(y, curvature_per_unit)
+    return (curvature,)
+
+
+@inline
+def inverse_squared_expected(eta, y, power):
+    """The expected second derivative of the loss."""
+    information = eta**(power / 2 - 3) / 4
+    return (information,)
+
+
+@inline
+def inverse_squared_mean(eta, y, power):
+    """E[y]."""
+    mean = 1 / sqrt(eta)
+    return (mean,)
+
+
+@inline
+def inverse_squared_misfit(eta, y, power):
+    """The unit deviance and the squared Pearson residual."""
+    loss, gradient = inverse_squared_score(eta, y, power)
+    (information,) = inverse_squared_expected(eta, y, power)
+    (mean,) = inverse_squared_mean(eta, y, power)
+    return unit_deviance(loss, mean, y, power), gradient * quotient(gradient, information)
+
+
+@inline
+def inverse_squared_slopes(eta, y, power):
+    """The derivatives in eta of E[y] and of the expected curvature."""
+    mean_slope = -1 / (2 * eta**(3 / 2))
+    information_slope = eta**(power / 2 - 4) * (power - 6) / 8
+    return mean_slope, information_slope
+
+
+INVERSE_SQUARED = LinkCode(
+    score=inverse_squared_score,
+    observed=inverse_squared_observed,
+    expected=inverse_squared_expected,
+    mean=inverse_squared_mean,
+    mean_statistic=inverse_squared_mean,
+    parameter=inverse_squared_mean,
+    misfit=inverse_squared_misfit,
+    slopes=inverse_squared_slopes,
+    eta_range=(0.0, inf),
+    mean_range=(0.0, inf),
+    has_mean_slope=True,
+    interior=1.0,
+    start=lambda mean: mean**(-2),
+    recession=(None, (-inf, 0.0)),
+    convex=lambda power: 1 - power/4 >= 0 and power/4 - 3/4 >= 0,
+    quadratic=False,
+)
+
+
+FAMILY = FamilyCode(
+    name='tweedie',
+    parameter='mu',
+    response='number',
+    support=Range(0.0, inf, closed=(True, False)),
+    constants={'power': Range(1.0, inf, closed=(True, False))},
+    has_dispersion=True,
+    closed_deviance=True,
+    edges=(0.0,),
+    links={
+        'log': LOG,
+        'identity': IDENTITY,
+        'sqrt': SQRT,
+        'inverse': INVERSE,
+        'inverse_squared': INVERSE_SQUARED,
+    },
+)

@@ -1,0 +1,114 @@
+"""What a generated module holds: its functions, and the facts about them that were derived."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Range:
+    """An interval, a run of whole numbers `step` apart, or a list of `points`."""
+
+    low: float
+    high: float
+    closed: tuple[bool, bool] = (True, True)
+    step: int = 0
+    points: tuple[float, ...] = ()
+
+    @property
+    def is_discrete(self) -> bool:
+        return bool(self.step or self.points)
+
+    def bounds(self, x: Any) -> Any:
+        """Whether a number, or each in an array, is finite and between the ends."""
+        above = x >= self.low if self.closed[0] and self.low > -math.inf else x > self.low
+        below = x <= self.high if self.closed[1] and self.high < math.inf else x < self.high
+        return above & below
+
+    def __str__(self) -> str:
+        """The words that follow "must be".
+
+        >>> print(Range(1, math.inf, step=1), Range(0, 1, (False, True)), sep="; ")
+        a whole number, at least 1; greater than 0 and at most 1
+        """
+        if self.points:
+            *others, last = (f"{point:g}" for point in self.points)
+            return f"{', '.join(others)} or {last}"
+        words = (("greater than", "at least"), ("less than", "at most"))
+        sides = zip((self.low, self.high), self.closed, words, strict=True)
+        limits = " and ".join(
+            f"{w[shut]} {end:.15g}" for end, shut, w in sides if math.isfinite(end)
+        )
+        kind = {0: "", 1: "a whole number"}.get(
+            self.step, f"a whole number in steps of {self.step}"
+        )
+        return ", ".join(filter(None, (kind, limits))) or "finite"
+
+
+@dataclass(frozen=True)
+class LinkCode:
+    """A family under one link. Each function is of `(eta, y, *constants)`, and returns a tuple.
+
+    `mean` is None where E[y] has no closed form. `start` maps E[T] to η in plain Python, where
+    that has one, for E[T] in `mean_range`; `interior` is some valid η. `recession` holds, for η → −∞ and for η → +∞, the
+    closed interval of T(y) whose loss falls to a finite limit, if any. `convex` may be a test of
+    the constants.
+    """
+
+    score: Any
+    observed: Any
+    expected: Any
+    misfit: Any
+    mean: Any
+    mean_statistic: Any
+    parameter: Any
+    slopes: Any
+    eta_range: Interval
+    mean_range: Interval
+    interior: float
+    has_mean_slope: bool
+    start: Callable[[float], float] | None
+    recession: tuple[Interval | None, Interval | None]
+    convex: bool | Callable[..., bool]
+    quadratic: bool
+
+
+@dataclass(frozen=True, eq=False)
+class FamilyCode:
+    """A family with one predictor, and its links, of which the first is the default.
+
+    `statistic` is None where T(y) = y. Without a `closed_deviance`, `misfit` gives twice the loss.
+    `edges` are the values of T(y) at the ends of the support, where no finite η is the best fit.
+    `saturated_loglik` and `log_base` take a precision in place of η, and a family with neither has
+    no likelihood. `fixed` holds the only values of the constants that the code was made for.
+    """
+
+    name: str
+    parameter: str
+    response: str
+    support: Range
+    constants: Mapping[str, Range]
+    has_dispersion: bool
+    closed_deviance: bool
+    edges: tuple[float, ...]
+    links: Mapping[str, LinkCode]
+    statistic: Any = None
+    saturated_loglik: Any = None
+    log_base: Any = None
+    fixed: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class ClassesCode:
+    """A family with a predictor for each class. Its functions fill a block of rows at a time."""
+
+    name: str
+    parameter: str
+    link: str
+    score: Any
+    curvature: Any
+    misfit: Any
+    mean: Any

@@ -1,0 +1,157 @@
+"""Small building blocks of generated code, each of which avoids one cancellation or overflow."""
+
+import functools
+import math
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from glmkit.kernels import jit
+from glmkit.kernels.elementary import exp, expm1, log, log1p
+from glmkit.kernels.special import from_scipy
+from glmkit.kernels.tracing import Value
+
+# Within this share of the mean's distance from an edge, the deviance is found by quadrature, and
+# eight nodes then reach rounding. NODES and WEIGHTS give 2·∫₀¹ (1 − s)·f(s) ds.
+NEAR = 0.25
+_nodes, _weights = np.polynomial.legendre.leggauss(8)
+NODES, WEIGHTS = (1 + _nodes) / 2, _weights * (1 - _nodes) / 2
+
+# Below this exponent the constant 1/a would swamp the rest of xᵃ/a, and is taken out. Above it,
+# taking it out would swamp an xᵃ that is small.
+SMALL_EXPONENT = 1 / 32
+# scipy's scaled Bessel function gives up past 1e9. From here three terms of its series are exact.
+LARGE_BESSEL = 1e8
+
+
+@jit.inline
+def weighted(weight: float, value: float) -> float:
+    """The product, in which a zero weight cancels even an infinite value."""
+    return weight * value if weight != 0 else 0.0
+
+
+@jit.inline
+def quotient(top: float, bottom: float) -> float:
+    """The ratio, taken as zero once the top has underflowed."""
+    return top / bottom if top != 0 else 0.0
+
+
+@jit.inline
+def finite_or_zero(x: float) -> float:
+    """x, or zero where a saturated fit has no bound or is only a limit."""
+    return x if abs(x) < math.inf else 0.0
+
+
+@jit.inline
+def exprel(x: float) -> float:
+    """(eˣ − 1)/x."""
+    return 1.0 if x == 0 else x if x == math.inf else expm1(x) / x
+
+
+@jit.inline
+def arccot(x: float) -> float:
+    """π/2 − atan x."""
+    return math.atan2(1.0, x)
+
+
+@jit.inline
+def exp_integral(x: float, a: float) -> float:
+    """An antiderivative of exp(a·x), for any a."""
+    if abs(a) >= SMALL_EXPONENT:
+        return exp(a * x) * (1 / a)
+    return x if a == 0 else expm1(a * x) * (1 / a)
+
+
+@jit.inline
+def power_integral(x: float, a: float) -> float:
+    """An antiderivative of xᵃ⁻¹: `exp_integral` of log x, without the rounding of that log."""
+    return x**a / a if abs(a) >= SMALL_EXPONENT else exp_integral(log(x), a)
+
+
+def ive(order: float, x: float) -> float:
+    """exp(−|x|)·I(order, x). Only compiled code can call it."""
+    raise NotImplementedError
+
+
+@numba.extending.overload(ive, jit_options=jit.OPTIONS)
+def _compile_ive(order: Any, x: Any) -> Any:
+    scaled = from_scipy("ive", 2)
+
+    def implementation(order: Any, x: Any) -> Any:
+        if abs(x) < LARGE_BESSEL:
+            return scaled(order, x)
+        m, z = 4.0 * order * order, 0.125 / abs(x)
+        series = 1 - (m - 1) * z * (1 - (m - 9) * z / 2)
+        return math.copysign(1.0, x) ** order * series / math.sqrt(2 * math.pi * abs(x))
+
+    return implementation
+
+
+@intrinsic
+def polynomial(context: Any, x: Any, coefficients: Any) -> Any:
+    """Σ coefficients[i]·xⁱ for a tuple, by Horner's rule, unrolled so that it vectorises."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        at = Value(builder, arguments[0])
+        terms = [Value(builder, term) for term in cgutils.unpack_tuple(builder, arguments[1])]
+        return functools.reduce(lambda total, term: total * at + term, reversed(terms)).node
+
+    return numba.float64(numba.float64, coefficients), emit
+
+
+@jit.inline
+def softmax(rows: int, classes: int, eta: Any, probability: Any) -> Any:
+    """Fill `probability`, which is [classes][rows] like `eta`.
+
+    Returns, for each row, the largest η and the odds against its class. These keep what a
+    probability that has rounded to 1 has lost.
+    """
+    work = np.zeros((3, rows))
+    top, odds, ties = work[0], work[1], work[2]
+    for row in range(rows):
+        top[row] = eta[row]
+    for k in range(1, classes):
+        for row in range(rows):
+            top[row] = eta[k * rows + row] if eta[k * rows + row] > top[row] else top[row]
+    for k in range(classes):
+        for row in range(rows):
+            leads = eta[k * rows + row] == top[row]
+            weight = exp(eta[k * rows + row] - top[row])
+            probability[k * rows + row] = 1.0 if leads else weight
+            odds[row] += 0.0 if leads else weight
+            ties[row] += 1.0 if leads else 0.0
+    scale = ties
+    for row in range(rows):
+        odds[row] += ties[row] - 1
+        scale[row] = 1 / (1 + odds[row])
+    for k in range(classes):
+        for row in range(rows):
+            probability[k * rows + row] *= scale[row]
+    return top, odds
+
+
+@jit.inline
+def complement(probability: float, odds: float) -> float:
+    """1 − probability, given the odds against the leading class of its row."""
+    return odds * probability if probability > 0.5 else 1 - probability
+
+
+@jit.inline
+def minus_log(eta: float, top: float, odds: float) -> float:
+    """−log of the probability of the class with this η."""
+    return log1p(odds) + (top - eta if eta != top else 0.0)
+
+
+@jit.inline
+def scratch(size: int) -> Any:
+    """Room for `size` numbers."""
+    return np.empty(size)
+
+
+@jit.inline
+def tail(pointer: Any, start: int, size: int) -> Any:
+    """The `size` numbers from `start` on."""
+    return numba.carray(pointer, start + size)[start:]
