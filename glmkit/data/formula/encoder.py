@@ -12,11 +12,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from glmkit.data.columns import Floats, Part
-from glmkit.data.formula.evaluation import Numbers, Scope, Value, evaluate, restrict, without
+from glmkit.data.formula.evaluation import Numbers, Value, evaluate, restrict, without
 from glmkit.data.formula.expressions import Expression
 from glmkit.data.formula.functions import Factor
 from glmkit.data.formula.labels import MISSING, Labels, Level
 from glmkit.data.formula.parsing import Model, Side, columns_of
+from glmkit.data.formula.running import Scope
 from glmkit.data.formula.table import Column, Mask, Table, listing, open_table
 from glmkit.data.formula.terms import Layout, build, reference_code
 from glmkit.data.formula.variables import Variable
@@ -64,6 +65,7 @@ class Encoder:
     memory: dict[str, dict[str, Any]]  # By the text of each call that learns from data.
     context: Context
     extra_names: Mapping[str, str | None]  # Each extra's column, or None if it was an array.
+    not_rowwise: tuple[str, ...]  # Factors whose value in one row depends on the other rows.
 
     @property
     def formula(self) -> str:
@@ -125,6 +127,11 @@ class Encoder:
         """
         if unseen not in ("error", "nan", "reference"):
             raise InputError(f"unseen must be 'error', 'nan' or 'reference', not {unseen!r}")
+        for label in self.not_rowwise:
+            raise InputError(
+                f"{label} depends on the other rows of the table, so it has no value for new "
+                "rows. Compute it as a column before fitting"
+            )
         table = open_table(new)
         with np.errstate(all="ignore"):
             read = table.read(self.variables)

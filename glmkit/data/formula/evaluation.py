@@ -1,24 +1,31 @@
 """Evaluate a formula's expressions on columns, and decide which rows are complete."""
 
-import builtins
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from types import CodeType
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from glmkit.data.formula.expressions import Expression
-from glmkit.data.formula.functions import FUNCTIONS, NAMESPACES, Factor
-from glmkit.data.formula.labels import MISSING, Labels, refuse_disguised
+from glmkit.data.formula.functions import Factor
+from glmkit.data.formula.labels import Labels, refuse_disguised, warn_of_lookalikes
 from glmkit.data.formula.notices import warn
-from glmkit.data.formula.table import Column, Mask, as_column, find_gaps, kind_of
+from glmkit.data.formula.running import Run, Scope
+from glmkit.data.formula.table import (
+    Column,
+    Mask,
+    as_column,
+    find_gaps,
+    kind_of,
+    refuse_infinite,
+    spread,
+)
 from glmkit.errors import InputError
 
-_PYTHON = ("bool", "float", "int", "len", "list", "max", "min", "range", "sorted", "str", "sum")
-KNOWN_NAMES = {**{name: getattr(builtins, name) for name in _PYTHON}, **NAMESPACES, **FUNCTIONS}
+# A term is tried on two sets of this many rows, to see whether it depends on the other rows.
+_TRIAL_ROWS = 32
+_TRIAL_TOLERANCE = 1e-9  # Far above rounding, and far below the change in a mean or a rank.
 
 
 @dataclass(frozen=True)
@@ -32,15 +39,6 @@ class Numbers:
 
 
 Value: TypeAlias = Numbers | Factor
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What expressions depend on, other than columns."""
-
-    context: Mapping[str, Any]  # The caller's own functions and constants.
-    memory: dict[str, dict[str, Any]]  # What each call learnt from the training rows.
-    learning: bool
 
 
 def evaluate(
@@ -91,14 +89,6 @@ def restrict(value: Value, kept: Mask | None) -> Value:
     return value if kept is None else _with_content(value, _content(value)[kept])
 
 
-def refuse_infinite(what: str, column: Column, kept: Mask | None) -> None:
-    """Raise if a kept row is infinite."""
-    if isinstance(column, Labels) or column.dtype.kind != "f":
-        return
-    for where in np.argwhere(np.isinf(column) if kept is None else (np.isinf(column).T & kept).T):
-        raise InputError(f"{what} must be finite, but row {where[0]} is {column[tuple(where)]}")
-
-
 def _content(value: Value) -> Column:
     return value.labels if isinstance(value, Factor) else value.values
 
@@ -130,7 +120,7 @@ def _compute(
         present = without(present, gaps.get(name))
     inputs = [columns[n] if present is None else columns[n][present] for n in expression.columns]
     try:
-        result = _Run(expression, inputs, present, scope).result()
+        result = Run(expression, inputs, present, scope).result()
         value = _as_value(expression, result, columns, scope)
     except (InputError, Warning):
         raise
@@ -142,18 +132,32 @@ def _compute(
         raise InputError(
             f"{expression.label} gives {len(_content(value))} values for {len(inputs[0])} rows"
         )
-    return value if present is None else _with_content(value, _spread(_content(value), present))
+    return value if present is None else _with_content(value, spread(_content(value), present))
 
 
-def _spread(content: Column, present: Mask) -> Column:
-    """Put values back among the missing rows."""
-    if isinstance(content, Labels):
-        codes = np.full(len(present), MISSING, dtype=np.int32)
-        codes[present] = content.codes
-        return replace(content, codes=codes)
-    values = np.full((len(present), *content.shape[1:]), np.nan)
-    values[present] = content
-    return values
+def depends_on_other_rows(
+    expression: Expression, columns: Mapping[str, Column], value: Value, scope: Scope
+) -> bool:
+    """Whether some of the training rows, taken alone, get other values: a rank or a lag would."""
+    scope = replace(scope, learning=False)
+    for start in (0, 1):
+        rows = slice(start, 2 * _TRIAL_ROWS, 2)
+        expected = _content(value)[rows]
+        if not len(expected):
+            continue
+        try:
+            some = {name: columns[name][rows] for name in expression.columns}
+            got = _content(_compute(expression, some, {}, scope))
+        except InputError:
+            return True
+        if isinstance(expected, Labels) and isinstance(got, Labels):
+            if not np.array_equal(got.codes_among(expected.levels), expected.codes):
+                return True
+        elif np.shape(got) != np.shape(expected) or not np.allclose(
+            got, expected, _TRIAL_TOLERANCE, _TRIAL_TOLERANCE * np.abs(expected).max()
+        ):
+            return True
+    return False
 
 
 def _refuse_disguised_inputs(expression: Expression, columns: Mapping[str, Column]) -> None:
@@ -182,6 +186,7 @@ def _as_value(
         return Numbers(np.array([0.0, 1.0, np.nan])[column.codes], is_boolean=True)
     if scope.learning and not expression.unlisted:
         _refuse_disguised_inputs(expression, columns)
+        warn_of_lookalikes(expression.label, column)
     return Factor(column)
 
 
@@ -196,82 +201,3 @@ def _as_basis(result: Any) -> Numbers:
     if not fields:
         raise ValueError("it has no columns")
     return Numbers(values, tuple(map(str, fields)), getattr(metadata, "spans_intercept", False))
-
-
-@lru_cache(maxsize=1024)
-def _compile(source: str) -> CodeType:
-    return compile(source, "<formula>", "eval")
-
-
-def _as_number(value: Any) -> Any:
-    return value.astype(np.float64) if getattr(value, "dtype", None) == np.bool_ else value
-
-
-@dataclass(frozen=True)
-class _Run:
-    """The hooks that an expression's source calls."""
-
-    expression: Expression
-    inputs: Sequence[Column]
-    present: Mask | None
-    scope: Scope
-
-    def result(self) -> Any:
-        hooks = {
-            "__builtins__": {"__import__": __import__},  # NumPy imports through its caller's frame.
-            "_column": self.inputs.__getitem__,
-            "_value": self.value,
-            "_name": self.name,
-            "_call": self.call,
-            "_number": _as_number,
-        }
-        return eval(_compile(str(self.expression.source)), hooks)
-
-    def name(self, name: str) -> Any:
-        return self.scope.context[name] if name in self.scope.context else KNOWN_NAMES[name]
-
-    def value(self, position: int) -> Any:
-        """Listed functions get fast arrays; methods and the caller's functions get a Series."""
-        column = self.inputs[position]
-        values: Any
-        if isinstance(column, Labels) and not column.is_numeric:
-            values = pd.Categorical.from_codes(column.codes, column.levels, column.ordered)
-        else:
-            values = np.asarray(column, np.float64 if kind_of(column) == "number" else None).view()
-            values.flags.writeable = False
-        return pd.Series(values, copy=True) if self.expression.unlisted else values
-
-    def call(self, text: str, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
-        """Call a function, so that what it learns from the training rows holds for new ones."""
-        memory = self.scope.memory
-        if getattr(function, "__is_stateful_transform__", False):
-            return self.transform(text, function, *args, **options)
-        if text in memory:
-            return memory[text]["summary"]
-        if isinstance(function, np.ufunc):  # It would take the logarithm of a boolean in float16.
-            args = tuple(map(_as_number, args))
-        result = function(*args, **options)
-        if self.scope.learning and self.is_summary(function, result):
-            memory[text] = {"summary": result}
-        return result
-
-    def is_summary(self, function: Callable[..., Any], result: Any) -> bool:
-        """A mean or a quantile belongs to the training rows, like the knots of a spline."""
-        if isinstance(result, np.ndarray):
-            return function in (np.quantile, np.percentile)
-        return isinstance(result, np.number | float | int)
-
-    def transform(
-        self, text: str, function: Callable[..., Any], x: Any, /, *args: Any, **options: Any
-    ) -> Any:
-        if not self.scope.learning and text not in self.scope.memory:
-            raise InputError(f"the stored model lacks what {text} learnt from the training rows")
-        state = self.scope.memory.setdefault(text, {})
-        if function in FUNCTIONS.values():
-            x = _as_basis(x).values if isinstance(x, dict) else np.asarray(x, dtype=np.float64)
-            if (gap := find_gaps(x)) is not None:
-                spread = x if self.present is None else _spread(x, self.present)
-                refuse_infinite(f"the argument of {text}", spread, None)
-                if not state:  # One NaN would spoil the mean or the knots for every row.
-                    function(x[~gap], *args, _state=state, **options)
-        return function(x, *args, _state=state, **options)

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
-from glmkit.data.formula.functions import FUNCTIONS
+from glmkit.data.formula.functions import FUNCTIONS, NAMESPACES
 from glmkit.errors import InputError
 
 _PLAIN_SYNTAX = (
@@ -114,16 +114,20 @@ class _Rewriter(ast.NodeTransformer):
         return super().generic_visit(node)
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
+        if node.id in NAMESPACES:
+            self.unlisted.append(node.id)
         return node if node.id in self.bound else self.look_up(node.id)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         name = ast.unparse(node)
         return self.look_up(name) if name in FUNCTIONS else self.generic_visit(node)
 
-    def visit_Call(self, node: ast.Call) -> ast.expr:
+    def visit_Call(self, node: ast.Call) -> ast.AST:
         text, name = self.text(node), ast.unparse(node.func)
         if name not in FUNCTIONS:
             self.unlisted.append(self.text(node.func))
+        if any(isinstance(one, ast.Name) and one.id in self.bound for one in ast.walk(node)):
+            return self.generic_visit(node)  # It may run many times, so it has no one memory.
         # A column may be called C or exp without hiding the function.
         is_name = isinstance(node.func, ast.Name)
         function = self.visit_Name(ast.Name(name)) if is_name else self.visit(node.func)

@@ -130,6 +130,11 @@ FUNCTIONS: dict[str, Any] = {
     **{name: getattr(np, name) for name in _BARE_NUMPY},
     **{f"np.{name}": getattr(np, name) for name in _NUMPY},
     **{name: _cubic_spline(name) for name in ("cr", "cs", "cc")},
-    "C": categorical, "log": log, "poly": poly, "bs": bs, "ns": ns,
-    "offset": TRANSFORMS["I"], "exp10": lambda x: 10.0**x,
+    "C": categorical,
+    "log": log,
+    "poly": poly,
+    "bs": bs,
+    "ns": ns,
+    "offset": TRANSFORMS["I"],
+    "exp10": lambda x: 10.0**x,
 }

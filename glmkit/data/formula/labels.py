@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from glmkit.data.formula.notices import warn
 from glmkit.errors import InputError
 
 Level: TypeAlias = str | int | float | bool
@@ -24,6 +25,9 @@ _GLANCE = 32_768
 # A column with this many different numbers is a measurement, however often it says "n/a".
 _MANY_NUMBERS = 20
 
+# Shorter labels may well differ only in case on purpose, as the genotypes Aa and aa do.
+_SHORTEST_WORD = 3
+_INVISIBLE = " \0\u200b\ufeff"
 _NUMBER = re.compile(
     r"['(]?[<>≤≥~]?\s?[-+−]?[$€£¥]?\s?[-+−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s?[%$€£¥]?[-)]?"
 )
@@ -92,7 +96,7 @@ def recode(codes: NDArray[np.integer], table: list[int]) -> Codes:
 def as_level(value: Any) -> Level:
     """Return the one spelling of a value: text without outer spaces, whole numbers as integers."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.strip())
+        return unicodedata.normalize("NFC", value.strip(_INVISIBLE).strip())
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, int | np.integer):
@@ -147,6 +151,21 @@ def refuse_disguised(name: str, labels: Labels) -> None:
                 f"Convert it to {what}; or, to give each value its own level, wrap it in C() "
                 "or make it categorical"
             )
+
+
+def warn_of_lookalikes(name: str, labels: Labels) -> None:
+    """Warn if plain text has what looks like one label, typed in two ways."""
+    if labels.declared:
+        return
+    seen: dict[str, Level] = {}
+    for level in labels.levels:
+        key = " ".join(unicodedata.normalize("NFKC", str(level)).casefold().rstrip(".").split())
+        if len(key) >= _SHORTEST_WORD and seen.setdefault(key, level) != level:
+            warn(
+                f"column {name!r} has both {seen[key]!r} and {level!r}, which count as different "
+                "levels. If that is meant, wrap it in C() or make it categorical"
+            )
+            return
 
 
 def _are_most(matches: NDArray[np.bool_], labels: Labels) -> bool:

@@ -12,18 +12,17 @@ from numpy.typing import NDArray
 from glmkit.data.columns import Floats
 from glmkit.data.formula.encoder import Context, Encoded, Encoder, assemble, match_levels
 from glmkit.data.formula.evaluation import (
-    KNOWN_NAMES,
-    Scope,
     Value,
+    depends_on_other_rows,
     evaluate,
-    refuse_infinite,
     restrict,
     without,
 )
 from glmkit.data.formula.expressions import Expression
 from glmkit.data.formula.functions import Factor
-from glmkit.data.formula.labels import BOOLEAN, Labels, as_labels, refuse_disguised
+from glmkit.data.formula.labels import BOOLEAN, Labels, refuse_disguised
 from glmkit.data.formula.parsing import Model, columns_of, main_effects, parse, with_offset
+from glmkit.data.formula.running import KNOWN_NAMES, Scope
 from glmkit.data.formula.table import (
     Column,
     Mask,
@@ -32,14 +31,15 @@ from glmkit.data.formula.table import (
     kind_of,
     no_such_column,
     open_table,
+    refuse_infinite,
 )
+from glmkit.data.formula.terms import Layout
 from glmkit.data.formula.variables import describe
 from glmkit.errors import InputError
 
 _NO_EXTRAS: Mapping[str, Any] = MappingProxyType({})
 _FROM_R = {
     "factor": "C(x)",
-    "as": "C(x)",
     "relevel": "C(x, Treatment('level'))",
     "ifelse": "np.where(test, yes, no)",
     "c": "a list, such as [1, 2]",
@@ -86,8 +86,8 @@ def learn(
         raise InputError("a formula must be text, such as 'y ~ x'")
     table = open_table(data)
     model = parse(formula, second, table.names, _named(extras))
-    for name in set(model.mentioned).difference(table.names):
-        raise no_such_column(name, table.names)
+    if unknown := set(model.mentioned).difference(table.names):
+        raise no_such_column(min(unknown, key=model.mentioned.index), table.names)
     return _learn(model, table, extras, context or {})
 
 
@@ -138,28 +138,43 @@ def _learn(
         used = {name: columns[name] for name in columns_of(model.expressions)}
         encoded, layouts = assemble(model, table, used, values, kept)
         finished = {name: _finish_extra(name, column, kept) for name, column in beside.items()}
+        encoder = _remember(model, layouts, encoded.columns, values, scope, extra_names)
     offset = encoded.offset
-    if extra_names.get("offset", "") is None:
+    if encoder.needs_offset:
         offset = finished["offset"] if offset is None else offset + finished["offset"]
     response = _response(model.response, values[model.response])
+    return encoder, replace(encoded, offset=offset, extras=finished, response=response)
+
+
+def _remember(
+    model: Model,
+    layouts: tuple[Layout, ...],
+    columns: Mapping[str, Column],
+    values: Mapping[Expression, Value],
+    scope: Scope,
+    extra_names: Mapping[str, str | None],
+) -> Encoder:
+    """Gather what prediction needs from the kept rows."""
     factors = {
         one: value.labels.levels
         for one in model.expressions
         if isinstance(value := values[one], Factor)
     }
     subjects = {one.subject: levels for one, levels in factors.items()}
-    encoder = Encoder(
+    return Encoder(
         model=model,
         layouts=layouts,
-        variables={
-            name: describe(one, subjects.get(name)) for name, one in encoded.columns.items()
-        },
+        variables={name: describe(one, subjects.get(name)) for name, one in columns.items()},
         levels={one.label: levels for one, levels in factors.items()},
         memory=scope.memory,
         context=Context(_needed(scope.context, model.expressions)),
         extra_names=extra_names,
+        not_rowwise=tuple(
+            one.label
+            for one in model.expressions
+            if one.unlisted and depends_on_other_rows(one, columns, values[one], scope)
+        ),
     )
-    return encoder, replace(encoded, offset=offset, extras=finished, response=response)
 
 
 def _needed(context: Mapping[str, Any], expressions: Sequence[Expression]) -> dict[str, Any]:
@@ -217,7 +232,9 @@ def _finish_extra(name: str, column: Column, kept: Mask | None) -> NDArray[Any]:
         refuse_infinite(name, column, kept)
     column = column if kept is None else column[kept]
     if name == "cluster":
-        return as_labels(column).without_unused().codes
+        if isinstance(column, Labels):
+            return column.without_unused().codes
+        return pd.factorize(column, sort=True)[0].astype(np.int32)
     return np.asarray(column, dtype=np.float64)
 
 
@@ -233,7 +250,8 @@ def _settle(expression: Expression, value: Value, kept: Mask | None) -> Value:
 
 def _response(expression: Expression, value: Value) -> Floats | Labels:
     if isinstance(value, Factor):
-        return replace(value.labels, ordered=True) if value.levels else value.labels
+        listed = value.levels is not None
+        return replace(value.labels.without_unused(), ordered=True) if listed else value.labels
     if value.fields is not None:
         raise InputError(f"the response {expression.label} must be one column")
     if value.is_boolean:

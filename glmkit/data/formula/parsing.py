@@ -109,6 +109,8 @@ def parse(
     except (FormulaicError, SyntaxError, ValueError, RecursionError, StopIteration) as error:
         reason = " ".join(_COLOUR.sub("", str(error)).split())
         raise InputError(f"cannot read the formula {text!r}: {reason}") from None
+    if any((response,) in side.terms for side in sides):
+        raise InputError(f"{response.label!r} is on both sides of the formula")
     dot = tuple(others) if parser.has_dot else ()
     return Model(formula, second, response, tuple(sides), False, dot, tuple(parser.mentioned))
 
@@ -141,6 +143,8 @@ class _Parser:
             elif token.kind is Token.Kind.NAME:
                 self.mentioned.append(token.token)
             elif token.kind is Token.Kind.PYTHON:
+                if token.token.startswith("as."):
+                    raise InputError(f"formulas have no {token.token}: for a factor, write C(x)")
                 start = formula.index(token.token, max(done, token.source_start or 0))
                 yield formula[done:start]
                 yield _STRING_OR_BACKTICKS.sub(self._alias, token.token)

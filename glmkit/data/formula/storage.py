@@ -2,23 +2,25 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from glmkit.data.formula.encoder import Context, Encoder
-from glmkit.data.formula.evaluation import KNOWN_NAMES
 from glmkit.data.formula.parsing import Model, columns_of, main_effects, parse, with_offset
+from glmkit.data.formula.running import KNOWN_NAMES
+from glmkit.data.formula.table import Kind
 from glmkit.data.formula.terms import Layout
 from glmkit.data.formula.variables import Variable
 from glmkit.errors import InputError
 
-_KINDS = ("number", "boolean", "factor", "date")
+_TAGS: dict[str, Any] = {"float": float, "tuple": tuple, "array": np.array, "dict": dict}
 
 
 def to_dict(encoder: Encoder) -> dict[str, Any]:
     """Return the formula's text and what it learnt. The caller's functions are only named."""
     model = encoder.model
+    frame = [encoder.response_name, list(encoder.predictors), encoder.has_intercept]
     constants = {}
     for name, value in encoder.context.items():
         try:
@@ -28,8 +30,7 @@ def to_dict(encoder: Encoder) -> dict[str, Any]:
     return {
         "formula": model.formula,
         "second": model.second,
-        "frame": [encoder.response_name, [*encoder.predictors]] if model.is_frame else None,
-        "intercept": encoder.has_intercept,
+        "frame": frame if model.is_frame else None,
         "columns": list(columns_of((model.response, *model.expressions))),
         "dot": list(model.dot),
         "extras": dict(encoder.extra_names),
@@ -43,6 +44,7 @@ def to_dict(encoder: Encoder) -> dict[str, Any]:
         ],
         "levels": {label: _dump(list(levels)) for label, levels in encoder.levels.items()},
         "memory": {text: _dump(state) for text, state in encoder.memory.items()},
+        "not_rowwise": list(encoder.not_rowwise),
         "constants": constants,
         "functions": [name for name in encoder.context if name not in constants],
     }
@@ -68,6 +70,7 @@ def from_dict(state: Mapping[str, Any], trusted: bool, context: Mapping[str, Any
             memory={text: _load(learnt) for text, learnt in state["memory"].items()},
             context=_context(state, model, context),
             extra_names=dict(state["extras"]),
+            not_rowwise=tuple(state["not_rowwise"]),
         )
         _check(encoder)
     except InputError:
@@ -79,8 +82,7 @@ def from_dict(state: Mapping[str, Any], trusted: bool, context: Mapping[str, Any
 
 def _model(state: Mapping[str, Any]) -> Model:
     if state["frame"] is not None:
-        response, predictors = state["frame"]
-        model = main_effects(response, predictors, state["intercept"])
+        model = main_effects(*state["frame"])
     else:
         columns = tuple(dict.fromkeys([*state["dot"], *state["columns"]]))
         reserved = tuple(set(columns).difference(state["dot"]))
@@ -100,8 +102,9 @@ def _refuse_unlisted(model: Model) -> None:
 
 def _context(state: Mapping[str, Any], model: Model, given: Mapping[str, Any]) -> Context:
     context = Context({name: _load(value) for name, value in state["constants"].items()})
+    functions = state["functions"]
     for name in (name for expression in model.expressions for name in expression.names):
-        if name in state["functions"] or not (name in KNOWN_NAMES or name in context):
+        if name in functions or not (name in KNOWN_NAMES or name in context):
             if name not in given:
                 raise InputError(f"the stored formula uses your own {name!r}: pass it in context=")
             context[name] = given[name]
@@ -113,7 +116,7 @@ def _check(encoder: Encoder) -> None:
         raise ValueError("its variables are not those of its formula")
     if len(encoder.layouts) != len(encoder.model.sides):
         raise ValueError("its column names are missing")
-    if any(variable.kind not in _KINDS for variable in encoder.variables.values()):
+    if any(variable.kind not in get_args(Kind) for variable in encoder.variables.values()):
         raise ValueError("a variable is of an unknown kind")
 
 
@@ -144,4 +147,4 @@ def _load(stored: Any) -> Any:
     if not isinstance(stored, dict):
         return stored
     ((tag, content),) = stored.items()
-    return {"float": float, "tuple": tuple, "array": np.array, "dict": dict}[tag](_load(content))
+    return _TAGS[tag](_load(content))

@@ -8,7 +8,7 @@ import difflib
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import narwhals as nw
@@ -69,7 +69,7 @@ def open_table(data: Any) -> Table:
         data = {name: data[name] for name in data.dtype.names}
     if isinstance(data, Mapping):
         return _open_mapping(data)
-    if hasattr(data, "schema") and hasattr(data, "column"):  # Arrow allows repeated names.
+    if hasattr(data, "column") and hasattr(data, "schema"):  # Arrow allows repeated names.
         return Table(tuple(data.schema.names), len(data), None, data.column)
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.DataFrame):
@@ -138,8 +138,27 @@ def find_gaps(column: Column) -> Mask | None:
         return column.codes == MISSING if column.codes.min(initial=0) == MISSING else None
     if column.dtype.kind in "iu" or (column.dtype.kind == "f" and np.isfinite(column.sum())):
         return None
-    gaps = np.isnan(column)
+    gaps: Any = np.isnan(column)
     return gaps.any(axis=1) if gaps.ndim == 2 else gaps
+
+
+def refuse_infinite(what: str, column: Column, kept: Mask | None) -> None:
+    """Raise if a kept row is infinite."""
+    if isinstance(column, Labels) or column.dtype.kind != "f":
+        return
+    for where in np.argwhere(np.isinf(column) if kept is None else (np.isinf(column).T & kept).T):
+        raise InputError(f"{what} must be finite, but row {where[0]} is {column[tuple(where)]}")
+
+
+def spread(content: Column, present: Mask) -> Column:
+    """Put values back among the missing rows."""
+    if isinstance(content, Labels):
+        codes = np.full(len(present), MISSING, dtype=np.int32)
+        codes[present] = content.codes
+        return replace(content, codes=codes)
+    values = np.full((len(present), *content.shape[1:]), np.nan)
+    values[present] = content
+    return values
 
 
 def as_column(what: str, values: Any) -> Column:
@@ -232,12 +251,19 @@ def _from_arrow_dictionary(chunks: Any) -> Labels:
 def _from_polars(what: str, series: Any) -> Column:
     polars = sys.modules["polars"]
     dtype = series.dtype
-    if dtype in (polars.String, polars.Categorical):
-        series = series.cast(polars.Enum(series.unique().drop_nulls().cast(polars.String)))
-    elif dtype == polars.Datetime:
+    if dtype == polars.Datetime:
         series = series.dt.replace_time_zone(None)
-    if series.dtype != polars.Enum:
+    if dtype not in (polars.String, polars.Categorical, polars.Enum):
         return _from_numpy(what, series.to_numpy())
+    if dtype == polars.String:
+        series = series.cast(polars.Enum(series.unique().drop_nulls()))
     codes = series.to_physical().cast(polars.Int32).fill_null(MISSING).to_numpy()
-    levels, ordered = series.dtype.categories.to_list(), dtype == polars.Enum
-    return tidy(codes, levels, sort=not ordered, ordered=ordered, declared=dtype != polars.String)
+    if dtype == polars.Categorical:  # Its codes are shared with other columns, so they have gaps.
+        rows = np.full(codes.max(initial=0) + 2, MISSING)
+        rows[codes] = np.arange(len(codes))
+        used = rows[:-1] != MISSING
+        table = np.append(used.cumsum() - 1, MISSING).astype(np.int32)
+        return tidy(table.take(codes), series.gather(rows[:-1][used]).to_list())
+    ordered = dtype == polars.Enum
+    levels = series.dtype.categories.to_list()
+    return tidy(codes, levels, sort=not ordered, ordered=ordered, declared=ordered)

@@ -210,7 +210,7 @@ def _multiply(label: str, pieces: Sequence[_Piece]) -> tuple[list[Part], Sequenc
     names = [":".join(reversed(cell)) for cell in backwards]
     numeric = [piece.values for piece in pieces if piece.contrast is None]
     factors = [(piece.values, piece.contrast) for piece in pieces if piece.contrast is not None]
-    columns = reduce(_column_products, numeric) if numeric else None
+    columns: Any = reduce(_column_products, numeric) if numeric else None
     if columns is not None and not np.isfinite(columns.sum()) and not np.isfinite(columns).all():
         raise InputError(f"the product {label} overflows: rescale its columns")
     if not factors:
