@@ -15,11 +15,12 @@ import sympy as sp
 
 from derivations.domain import ends, is_discrete
 from derivations.errors import DerivationError
-from derivations.oracle import HUGE, QUANTITIES, TINY, Oracle
+from derivations.oracle import QUANTITIES, Oracle
 
 ULP = 2.0**-52
-# A value within a few doublings of the largest float64 may be returned as infinite.
-OVERFLOW = HUGE / 16
+# A kernel multiplies a function of η by y, and that function leaves float64 before the product
+# does. So a value above OVERFLOW may be infinite, and an error of UNDERFLOW is one ulp.
+UNDERFLOW, OVERFLOW = 1e-300, 1e300
 # The check of a user's family when it is compiled.
 QUICK_REACH, QUICK_TOLERANCE, QUICK_POINTS = 30.0, 1e-10, 24
 
@@ -33,7 +34,7 @@ class Error:
 
     ulps: float
     eta: Any
-    y: float
+    y: Any
     computed: float
     exact: float
 
@@ -42,12 +43,12 @@ class Error:
 
 
 def ulps(computed: float, exact: Any, sensitivity: Any) -> float:
-    """The error on the scale |exact| + sensitivity. Anything below the normal range is one ulp."""
+    """The error on the scale |exact| + sensitivity."""
     if abs(exact) > OVERFLOW and computed == math.inf * mp.sign(exact):
         return 0.0
     if not math.isfinite(computed):
         return math.inf
-    return float(abs(computed - exact) / (ULP * (abs(exact) + abs(sensitivity)) + TINY))
+    return float(abs(computed - exact) / (ULP * (abs(exact) + abs(sensitivity)) + UNDERFLOW))
 
 
 def worst_errors(
@@ -61,6 +62,8 @@ def worst_errors(
     # Both are (quantities, responses, etas).
     exact, slopes = np.stack([oracle.at(eta, ys, "deviance" in flat) for eta in etas], axis=-1)
     sensitivity = abs(slopes) * (1 + np.abs(etas))
+    # The loss's zero is arbitrary, and may fall on its minimum. There the curvature sets its scale.
+    sensitivity[0] += abs(slopes[1]) * np.square([oracle.room(eta) for eta in etas])
     errors: dict[str, list[Error]] = {name: [] for name in computed}
     for j, y in enumerate(ys):
         exact[0, j] = _with_kernels_constant(exact[0, j], sensitivity[0, j], computed["loss"][j])

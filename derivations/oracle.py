@@ -65,9 +65,10 @@ class Oracle:
         exact = {symbol: sp.Rational(float(number)) for symbol, number in constants.items()}
         ((theta, values),) = entry.params.items()
         self.eta_range = eta_range
+        self._pole_at_zero = parameter.xreplace({ETA: sp.S.Zero}).has(sp.zoo)
         self.support = entry.support.subs(exact)
         self._constants = [float(number) for number in exact.values()]
-        written = _written(entry, theta, exact)
+        written = as_written(entry, exact)
         self._is_density = isinstance(entry, Distribution)
 
         def function(argument: sp.Symbol, at: sp.Expr) -> Callable[..., Any]:
@@ -78,15 +79,23 @@ class Oracle:
         self._of_eta = (function(ETA, parameter), function(ETA, reflected))
         self._of_position = function(ETA, onto(values.subs(exact), sp.exp(ETA)))
         drawn = sorted({float(point[entry.y]) for point in points({entry.y: self.support})})
-        self._responses, self._anchors = drawn, (drawn[0], drawn[-1])
+        self.responses, self._anchors = drawn, (drawn[0], drawn[-1])
         self._share, self._saturated = cache(self._find_share), cache(self._find_saturated)
 
     @property
     def knows_mean(self) -> bool:
         """Whether T(y) is linear in y. If not, the `mean` row is not E[y]."""
         low, high = self._anchors
-        shares = [(self._share(y, BITS_STEP), (y - low) / (high - low)) for y in self._responses]
+        shares = [(self._share(y, BITS_STEP), (y - low) / (high - low)) for y in self.responses]
         return all(math.isclose(share, linear, abs_tol=1e-12) for share, linear in shares)
+
+    def admits(self, eta: float) -> bool:
+        """Whether the link gives a parameter at this η."""
+        return self.eta_range[0] < eta < self.eta_range[1] and not (eta == 0 and self._pole_at_zero)
+
+    def room(self, eta: float) -> float:
+        """How far η can move, up to 1, and stay valid."""
+        return min(1.0, *(abs(eta - end) for end in self.eta_range))
 
     def at(self, eta: float, ys: Sequence[float], deviance: bool = True) -> tuple[Exact, Exact]:
         """The `QUANTITIES` and their slopes in η, each of shape (quantities, responses).
@@ -94,8 +103,7 @@ class Oracle:
         The loss is known only up to a term in y. The deviance is NaN if it is not asked for, or if
         there is no saturated fit.
         """
-        room = min(1.0, abs(eta) or 1.0, *(abs(eta - end) for end in self.eta_range))
-        step = 2.0 ** math.floor(math.log2(room)) * STEP
+        step = 2.0 ** math.floor(math.log2(min(self.room(eta), abs(eta) or 1.0))) * STEP
         saturated = [self._saturated(y) if deviance else mp.nan for y in ys]
         # Tails lose about 1.44·|η| bits, and third differences three times the step's.
         bits = 80 - 3 * math.log2(step) + min(1.5 * abs(eta), FLOAT_BITS / 2)
@@ -184,8 +192,9 @@ class Oracle:
             return _limit(*(loss(near + downhill * k) for k in range(3)))
 
 
-def _written(entry: ScalarEntry, theta: sp.Symbol, constants: Mapping[sp.Symbol, Any]) -> sp.Expr:
+def as_written(entry: ScalarEntry, constants: Mapping[sp.Symbol, Any]) -> sp.Expr:
     """The density's factors that involve θ, or the quasi-likelihood ∫ (y − μ)/V(μ) dμ."""
+    (theta,) = entry.params
     if isinstance(entry, Distribution):
         return entry.density.as_independent(theta, as_Add=False)[1]
     variance = entry.variance.subs(constants)
@@ -194,7 +203,7 @@ def _written(entry: ScalarEntry, theta: sp.Symbol, constants: Mapping[sp.Symbol,
 
 def _dither(losses: Exact) -> Exact:
     """Irregular errors in the last bit. Without them two precisions could agree on a lost term."""
-    irregular = np.array([[3, -7], [-5, 2], [11, 13], [-17, -1]])
+    irregular = np.random.default_rng(mp.mp.prec).uniform(-8, 8, losses.shape).astype(object)
     return (1 + abs(losses)) * irregular * (+mp.eps)
 
 
@@ -229,13 +238,29 @@ def _limit(a: Any, b: Any, c: Any) -> Any:
 def categorical(entry: Categorical, eta: Sequence[float], y: int) -> tuple[Exact, Exact]:
     """The loss, gradient and lower triangle of the Hessian under the softmax, and their slopes.
 
-    Classes count from 0. The slope is along one direction that moves each ηₖ by 1 + |ηₖ|, so it is
-    at most Σₖ (1 + |ηₖ|)·|∂/∂ηₖ|.
+    Classes count from 0.
     """
+    return _with_slopes(lambda point: _softmax_differences(entry, point, y), eta)
+
+
+def probabilities(eta: Sequence[float]) -> tuple[Exact, Exact]:
+    """The softmax, and its slopes."""
+
+    def softmax(point: Sequence[Any]) -> Exact:
+        weights = np.array([mp.exp(x) for x in point])
+        return weights / weights.sum()
+
+    return _with_slopes(softmax, eta)
+
+
+def _with_slopes(
+    function: Callable[[Sequence[Any]], Exact], eta: Sequence[float]
+) -> tuple[Exact, Exact]:
+    """A function of several predictors, and a slope that is at most Σₖ (1 + |ηₖ|)·|∂/∂ηₖ|."""
     top = max(eta)
     with mp.workprec(4 * BITS_STEP + min(3 * (top - min(eta)), FLOAT_BITS / 2)):
         moved = [mp.mpf(x) + STEP * (1 + abs(x)) * (1 if x == top else -1) for x in eta]
-        here, beside = (_softmax_differences(entry, point, y) for point in (eta, moved))
+        here, beside = function(eta), function(moved)
         return here, (beside - here) / mp.mpf(STEP)
 
 
