@@ -1,8 +1,20 @@
 """The exceptions and warnings that glmkit raises."""
 
+import difflib
+import inspect
+import warnings
+from collections.abc import Iterable
+
+SHOWN_CHOICES = 20
+_OURS = ("glmkit.", "formulaic.", "functools", "contextlib")
+
 
 class InputError(ValueError):
     """An argument cannot be used. The message names it, and the first bad row and value."""
+
+
+class ModelTooLargeError(InputError, MemoryError):
+    """The model needs more memory than there is. Nothing has been allocated."""
 
 
 class ConvergenceError(RuntimeError):
@@ -27,3 +39,20 @@ class SeparationWarning(GlmkitWarning):
 
 class BoundaryWarning(GlmkitWarning):
     """The optimum lies on the edge of the valid range."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among the `known` ones, with the nearest as a suggestion."""
+    choices = list(dict.fromkeys(known))
+    close = difflib.get_close_matches(str(name), choices, n=1)
+    listed = ", ".join(choices[:SHOWN_CHOICES]) + ", ..." * (len(choices) > SHOWN_CHOICES)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    return InputError(f"unknown {kind}: {name!r}. {hint}The choices are: {listed or 'none'}")
+
+
+def warn(message: str, category: type[GlmkitWarning] = GlmkitWarning) -> None:
+    """Issue a warning from the first frame outside glmkit."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "glmkit.").startswith(_OURS):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -23,6 +23,12 @@ class Coded:
     contrast: "csr_array"  # (levels, columns)
     values: Floats | None = None  # (rows,); None means all ones
 
+    def __post_init__(self) -> None:
+        # Compiled code reads these through their addresses.
+        object.__setattr__(self, "codes", np.ascontiguousarray(self.codes, np.int32))
+        if self.values is not None:
+            object.__setattr__(self, "values", np.ascontiguousarray(self.values, np.float64))
+
 
 # An array is one column (rows,) or several (rows, columns), of float32 or float64, in any layout.
 Part: TypeAlias = "NDArray[np.floating] | Coded"

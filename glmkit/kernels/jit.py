@@ -16,6 +16,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # NumPy's error model turns a division by zero into inf, where Python's would raise inside C code.
 OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
 
+# Callers pass in all memory, so compiled code can do without numba's reference counts, whose
+# atomic updates make threads wait for each other.
+_NO_ALLOCATION: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+
 
 @functools.cache
 def _sources_digest() -> str:
@@ -40,12 +44,12 @@ def cached(decorator: Callable[..., Any], function: Callable[..., Any], **option
 
 def entry(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    return cached(numba.njit, function, nogil=True)
+    return cached(numba.njit, function, nogil=True, **_NO_ALLOCATION)
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    return numba.njit(no_cpython_wrapper=True, **_NO_ALLOCATION, **OPTIONS)(function)
 
 
 def inline(function: Function) -> Function:

@@ -1,0 +1,98 @@
+"""Checks on plain arrays. Each error names the argument, and the first bad row and value."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.data.columns import Coded, Floats
+from glmkit.data.design import CHUNK_ENTRIES, Design
+from glmkit.errors import InputError
+
+
+def is_table(data: Any) -> bool:
+    """Whether this is a data frame or a dict of columns, without importing any library of them."""
+    return isinstance(data, dict) or hasattr(data, "columns") or hasattr(data, "collect_schema")
+
+
+def numbers(name: str, values: Any) -> NDArray[np.floating]:
+    """An array of float32 or float64, which is the caller's own if that already is one."""
+    if isinstance(values, str):
+        raise InputError(f"{name}={values!r} names a column, but the data has no column names")
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(values):
+        raise InputError(f"{name} is a sparse matrix: pass it as a dense array")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            kind = {"c": "complex numbers", "M": "dates", "m": "durations"}.get(
+                array.dtype.kind, "text"
+            )
+            raise TypeError(f"it holds {kind}")
+        usable = array.dtype in (np.float64, np.float32) and array.flags.aligned
+        return array if usable else array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of real numbers: {error}") from None
+
+
+def matrix(name: str, values: Any) -> NDArray[np.floating]:
+    """Rows by columns. A vector is one column. The values are checked as the solver reads them."""
+    array = numbers(name, values)
+    if array.ndim not in (1, 2):
+        raise InputError(f"{name} must have rows and columns, but its shape is {array.shape}")
+    return array if array.ndim == 2 else array[:, None]
+
+
+def one_per_row(name: str, array: NDArray[Any], rows: int, wide: bool = False) -> NDArray[Any]:
+    """Check for a value for each row or, if `wide`, perhaps several."""
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1 and not (wide and array.ndim == 2):
+        raise InputError(f"{name} must have one value a row, but its shape is {array.shape}")
+    if len(array) != rows:
+        raise InputError(f"{name} has {len(array):,} rows, but X has {rows:,}")
+    return array
+
+
+def finite(name: str, values: Any, rows: int, wide: bool = False) -> Floats:
+    """A finite float64 number for each row."""
+    array = one_per_row(name, numbers(name, values), rows, wide).astype(np.float64, copy=False)
+    require(name, np.isfinite(array), array, "must be finite and not missing")
+    return array
+
+
+def require(
+    name: str,
+    good: NDArray[np.bool_],
+    values: Any,
+    rule: str,
+    kept: NDArray[np.bool_] | None = None,
+) -> None:
+    """Refuse the first row that is not `good`. `kept` says which of the input's rows these are."""
+    if not good.all():
+        place = np.unravel_index(np.argmin(good), good.shape)
+        row = place[0] if kept is None else np.flatnonzero(kept)[place[0]]
+        raise InputError(f"{name} {rule}, but row {row} is {_shown(values[place])}")
+
+
+def require_finite(design: Design) -> None:
+    """Refuse a NaN or an infinity among a design's dense columns."""
+    for part in design.parts:
+        if isinstance(part, Coded) or part.ndim == 1:
+            continue
+        step = max(1, CHUNK_ENTRIES // max(part.shape[1], 1))
+        for start in range(0, len(part), step):
+            if len(bad := np.argwhere(~np.isfinite(part[start : start + step]))):
+                row, column = start + bad[0, 0], bad[0, 1]
+                raise InputError(
+                    f"X must be finite and not missing, but row {row} of column {column} is "
+                    f"{_shown(part[row, column])}"
+                )
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return "NaN" if np.isnan(value) else f"{value:.12g}"
+    return repr(value.item() if isinstance(value, np.generic) else value)

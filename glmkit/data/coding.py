@@ -1,0 +1,172 @@
+"""How a model turns new rows into a design: as arrays, or through its formula."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.data import arrays
+from glmkit.data.columns import Floats
+from glmkit.data.design import Design
+from glmkit.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from glmkit.data.formula import Encoded, Encoder
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The complete rows of an input."""
+
+    design: Design
+    offset: Floats | None = None  # (rows,), or (rows, predictors)
+    kept: NDArray[np.bool_] | None = None  # over the input's rows; None if all are kept
+    index: Any = None  # the input's pandas index
+
+    @classmethod
+    def of(cls, encoded: "Encoded", intercept: bool) -> "Rows":
+        design = Design.of(encoded.parts, encoded.rows, intercept)
+        return cls(design, encoded.offset, encoded.kept, encoded.index)
+
+
+@dataclass(frozen=True)
+class ArrayCoding:
+    """A model fitted to an array, whose columns are called x0, x1, ..."""
+
+    columns: int
+    intercept: bool
+    needs_offset: bool
+    labelled = False
+    response_name = "y"
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return ("Intercept",) * self.intercept + tuple(f"x{j}" for j in range(self.columns))
+
+    @property
+    def terms(self) -> Mapping[str, tuple[int, ...]]:
+        return {name: (j,) for j, name in enumerate(self.names) if j >= self.intercept}
+
+    @property
+    def variables(self) -> Sequence[str]:
+        return self.names[self.intercept :]
+
+    outermost_terms = variables
+
+    def levels(self, name: str) -> Sequence[Any]:
+        return ()
+
+    def values(self, X: Any, name: str) -> Floats:
+        return X[:, self._position(name)].astype(np.float64)
+
+    def vary(self, X: Any, changes: Mapping[str, Any], offset: Floats | None) -> Rows:
+        """The training rows, with some variables changed to a value or a value for each row."""
+        parts, done = [], 0
+        for name in sorted(changes, key=self._position):
+            values = arrays.finite(name, np.broadcast_to(changes[name], len(X)), len(X))
+            parts, done = (
+                [*parts, X[:, done : self._position(name)], values],
+                self._position(name) + 1,
+            )
+        return Rows(Design.of([*parts, X[:, done:]], len(X), self.intercept), offset)
+
+    def _position(self, name: str) -> int:
+        if name not in self.variables:
+            raise unknown("variable", name, self.variables)
+        return self.variables.index(name)
+
+    def encode(self, new: Any, offset: Any = None, unseen: str = "error") -> Rows:
+        X = arrays.matrix("X", new)
+        if X.shape[1] != self.columns:
+            hint = ". Pass a single row as [row]" if X.shape == (self.columns, 1) else ""
+            raise InputError(
+                f"X has shape {X.shape}, but the model has {self.columns} columns{hint}"
+            )
+        _check_offset(self.needs_offset, offset)
+        offset = None if offset is None else arrays.finite("offset", offset, len(X), wide=True)
+        return Rows(Design.of([X], len(X), self.intercept), offset)
+
+
+@dataclass(frozen=True)
+class TableCoding:
+    """A model fitted to a table, with or without a formula."""
+
+    encoder: "Encoder"
+    labelled = True
+
+    @property
+    def intercept(self) -> bool:
+        return self.encoder.has_intercept
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.encoder.names
+
+    @property
+    def terms(self) -> Mapping[str, tuple[int, ...]]:
+        return self.encoder.terms
+
+    @property
+    def response_name(self) -> str:
+        return self.encoder.response_name
+
+    @property
+    def needs_offset(self) -> bool:
+        return self.encoder.needs_offset
+
+    @property
+    def variables(self) -> Sequence[str]:
+        return self.encoder.predictors
+
+    @property
+    def outermost_terms(self) -> Sequence[str]:
+        """The terms that are not part of an interaction."""
+        factors = dict(zip(self.terms, map(set, self.encoder.model.sides[0].terms), strict=True))
+        return [
+            term
+            for term, own in factors.items()
+            if not any(own < other for other in factors.values())
+        ]
+
+    def levels(self, name: str) -> Sequence[Any]:
+        if name not in self.encoder.variables:
+            raise unknown("variable", name, self.encoder.variables)
+        return self.encoder.variables[name].levels
+
+    def values(self, columns: Any, name: str) -> Floats:
+        return arrays.numbers(name, columns[name]).astype(np.float64)
+
+    def vary(self, columns: Any, changes: Mapping[str, Any], offset: Floats | None) -> Rows:
+        """The training rows, with some variables changed to a value or a value for each row."""
+        # Single values take their length from another column, so one is kept under a spare name.
+        spare = {"": next(iter(columns.values()))}
+        return self.encode({**columns, **changes, **spare}, offset if self.needs_offset else None)
+
+    def encode(self, new: Any, offset: Any = None, unseen: Any = "error") -> Rows:
+        _check_offset(self.needs_offset, offset)
+        rows = Rows.of(self.encoder.encode(new, unseen=unseen), self.intercept)
+        if offset is None:
+            return rows
+        count = rows.design.rows if rows.kept is None else len(rows.kept)
+        given = arrays.one_per_row("offset", arrays.numbers("offset", offset), count)
+        arrays.require("offset", ~np.isinf(given), given, "must be finite")
+        given = given.astype(np.float64)[slice(None) if rows.kept is None else rows.kept]
+        return Rows(
+            rows.design, given + (0 if rows.offset is None else rows.offset), rows.kept, rows.index
+        )
+
+
+Coding: TypeAlias = ArrayCoding | TableCoding
+
+
+def _check_offset(needed: bool, offset: Any) -> None:
+    if needed and offset is None:
+        raise InputError("the model was fitted with an offset array: pass offset= for the new rows")
+    if offset is not None and not needed:
+        raise InputError(
+            "offset= is only for a model that was fitted with an offset array. "
+            "An offset that was named at fitting is read from the new data"
+        )

@@ -1,0 +1,256 @@
+"""The design matrix: dense and coded columns side by side, never copied or expanded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import iadd
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.data.columns import Coded, Floats, Part
+from glmkit.kernels import blocks, products
+from glmkit.kernels.simd import STRIP, TILE
+from glmkit.threads import over_rows
+
+BLOCK_BYTES = 2**19  # A block should fit in a core's second-level cache,
+TALLEST_BLOCK = 256  # and gains nothing from more rows than this.
+CHUNK_ENTRIES = 2**20
+SMALL_MATRIX = 2**13  # With fewer entries, a dense product beats a sparse one's overhead.
+
+_ONE = np.ones(1)
+_NO_FACTORS = np.empty((0, 3), np.int64)
+
+
+def ones(rows: int) -> Floats:
+    """An intercept column that takes no memory."""
+    return np.ndarray((rows, 1), np.float64, _ONE, strides=(0, 0))
+
+
+def width(part: Part) -> int:
+    """The number of columns in a part."""
+    if isinstance(part, Coded):
+        return part.contrast.shape[1]
+    return part.shape[1] if part.ndim == 2 else 1
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The matrix ``((parts side by side - shift) * scale)[:, chosen]``.
+
+    Compiled code works on *stored* columns: the dense ones, then an indicator for every level of
+    every factor. Contrasts, order and choice of columns are applied to coefficients and sums instead.
+    """
+
+    parts: tuple[Part, ...]
+    rows: int
+    intercept: bool  # whether the first column is all ones
+    shift: Floats | None = None  # zero for coded columns
+    scale: Floats | None = None
+    chosen: NDArray[np.intp] | None = None
+
+    @classmethod
+    def of(cls, parts: Sequence[Part], rows: int, intercept: bool) -> "Design":
+        """A design of these parts, after a column of ones if `intercept`."""
+        return cls((ones(rows), *parts) if intercept else tuple(parts), rows, intercept)
+
+    @cached_property
+    def columns(self) -> int:
+        return sum(map(width, self.parts)) if self.chosen is None else len(self.chosen)
+
+    def select(self, columns: NDArray[np.intp]) -> "Design":
+        """The design of some of these columns, in the order given."""
+        intercept = self.intercept and len(columns) > 0 and columns[0] == 0
+        chosen = columns if self.chosen is None else self.chosen[columns]
+        return replace(self, intercept=bool(intercept), chosen=chosen)
+
+    def beside(self, other: "Design") -> "Design":
+        """The design of these columns followed by another's."""
+        (shift, scale, chosen), (shift2, scale2, chosen2) = self._explicit(), other._explicit()
+        return Design(
+            self.parts + other.parts,
+            self.rows,
+            self.intercept,
+            np.concatenate([shift, shift2]),
+            np.concatenate([scale, scale2]),
+            np.concatenate([chosen, len(shift) + chosen2]),
+        )
+
+    def take(self, rows: NDArray[np.intp]) -> "Design":
+        """A copy of some rows."""
+        parts = [
+            Coded(
+                part.codes[rows], part.contrast, None if part.values is None else part.values[rows]
+            )
+            if isinstance(part, Coded)
+            else part[rows]
+            for part in self.parts
+        ]
+        return replace(self, parts=tuple(parts), rows=len(rows))
+
+    def formed(self) -> Any:
+        """The matrix itself, for a few rows: an array, or a sparse one if there are factors."""
+        dense = [part.reshape(self.rows, -1) for part in self.parts if not isinstance(part, Coded)]
+        scale, shift = self.storage.affine
+        stored = np.hstack([np.empty((self.rows, 0)), *dense]) * scale + shift
+        if self._factors:
+            from scipy import sparse
+
+            blocks, starts = [sparse.csr_array(stored)], np.arange(self.rows + 1)
+            for factor in self._factors:
+                values = np.ones(self.rows) if factor.values is None else factor.values
+                shape = self.rows, factor.contrast.shape[0]
+                blocks.append(sparse.csr_array((values, factor.codes, starts), shape))
+            stored = sparse.hstack(blocks, format="csr")
+        return stored if self._expansion is None else stored @ self._expansion
+
+    def times(self, coef: Floats, start: int = 0, stop: int | None = None) -> Floats:
+        """X[start:stop] @ coef[k] for each k: (k, columns) to (k, rows)."""
+        rows = (self.rows if stop is None else stop) - start
+        stored, order = self.stored_coef(coef), np.arange(len(coef))
+        result = np.empty((len(coef), rows))
+
+        def task(low: int, high: int) -> None:
+            memory = blocks.workspace(self.storage, len(coef))
+            products.times(self.storage, memory, start, low, high, stored, order, result)
+
+        list(over_rows(task, rows, self.pass_cost(len(coef))))
+        return result
+
+    def transposed_times(self, v: Floats) -> Floats:
+        """Xᵀ @ v[k] for each k: (k, rows) to (k, columns)."""
+        shape, cost = (len(v), self.stored + TILE), self.pass_cost(len(v))
+        return self.gather(self._total(products.transposed_times, v, shape, cost))
+
+    def gram(self, weights: Floats) -> Floats:
+        """Xᵀ diag(weights) X."""
+        shape, cost = (self.stored + TILE,) * 2, self.pass_cost(1) + self.gram_cost
+        return self.gather_matrix(self._total(products.gram, weights[None], shape, cost))
+
+    def squared_norms(self, root: Floats) -> Floats:
+        """‖xᵢ @ root‖² for each row, a bounded number of rows at a time."""
+        step = max(1, CHUNK_ENTRIES // max(root.shape[1], 1))
+        norms = np.empty(self.rows)
+        for start in range(0, self.rows, step):
+            products = self.times(root.T, start, min(start + step, self.rows))
+            norms[start : start + step] = np.einsum("ki,ki->i", products, products)
+        return norms
+
+    def _total(self, product: Any, values: Floats, shape: tuple[int, ...], cost: float) -> Floats:
+        values = np.require(values, np.float64, "CW")
+
+        def task(start: int, stop: int) -> Floats:
+            out, memory = np.zeros(shape), blocks.workspace(self.storage, len(values))
+            product(self.storage, memory, start, stop, values, out)
+            return out
+
+        return reduce(iadd, over_rows(task, self.rows, cost))
+
+    def stored_coef(self, coef: Floats) -> Floats:
+        """Coefficients (k, columns) as coefficients of the stored columns."""
+        stored = coef if self._expansion is None else (self._expansion @ coef.T).T
+        return np.ascontiguousarray(stored, np.float64)
+
+    def gather(self, sums: Floats) -> Floats:
+        """Sums (k, stored columns and padding) as sums for the design's columns."""
+        sums = sums[:, : self.stored]
+        return sums if self._expansion is None else (self._contraction @ sums.T).T
+
+    def gather_matrix(self, sums: Floats) -> Floats:
+        """`gather` along both sides of a symmetric matrix."""
+        return self.gather(self.gather(sums[: self.stored]).T)
+
+    def pass_cost(self, predictors: int) -> float:
+        """Rough nanoseconds a row to read it and form Xb and Xᵀv."""
+        dense, factors = self.storage.affine.shape[1], len(self._factors)
+        return 0.35 * dense + predictors * (2 + 0.08 * dense + 1.5 * factors)
+
+    @cached_property
+    def gram_cost(self) -> float:
+        """Rough nanoseconds a row to add it to XᵀWX."""
+        dense, factors = self.storage.affine.shape[1], len(self._factors)
+        return 0.012 * (dense + TILE) ** 2 + 0.5 * factors * (dense + factors / 2)
+
+    @cached_property
+    def stored(self) -> int:
+        """The number of stored columns."""
+        return self.storage.affine.shape[1] + sum(f.contrast.shape[0] for f in self._factors)
+
+    @cached_property
+    def storage(self) -> blocks.Storage:
+        slabs = [_slab(part) for part in self.parts if not isinstance(part, Coded)]
+        dense = sum(slab[-1] for slab in slabs)
+        affine = np.zeros((2, dense))
+        if self.scale is None or self.shift is None:
+            affine[0] = 1.0
+        else:
+            where = self._is_dense if self._factors else slice(None)
+            affine[0], affine[1] = self.scale[where], (-self.shift * self.scale)[where]
+        factors, first = [], dense
+        for factor in self._factors:
+            values = 0 if factor.values is None else factor.values.ctypes.data
+            factors.append((factor.codes.ctypes.data, values, first))
+            first += factor.contrast.shape[0]
+        height = min(TALLEST_BLOCK, BLOCK_BYTES // (8 * dense + 8), self.rows + STRIP - 1)
+        return blocks.Storage(
+            np.array(slabs, np.int64).reshape(-1, 5),
+            affine,
+            np.array(factors, np.int64) if factors else _NO_FACTORS,
+            max(height // STRIP, 1) * STRIP,
+        )
+
+    @cached_property
+    def _factors(self) -> list[Coded]:
+        return [part for part in self.parts if isinstance(part, Coded)]
+
+    @cached_property
+    def _is_dense(self) -> NDArray[np.bool_]:
+        kinds = [not isinstance(part, Coded) for part in self.parts]
+        return np.repeat(np.array(kinds, bool), [width(part) for part in self.parts])
+
+    def _explicit(self) -> tuple[Floats, Floats, NDArray[np.intp]]:
+        """The shift, scale and chosen columns, with their defaults spelt out."""
+        total = len(self._is_dense)
+        return (
+            np.zeros(total) if self.shift is None else self.shift,
+            np.ones(total) if self.scale is None else self.scale,
+            np.arange(total) if self.chosen is None else self.chosen,
+        )
+
+    @cached_property
+    def _expansion(self) -> Any:
+        """The matrix (stored, columns) that makes the design from the stored columns, if needed."""
+        if not self._factors and self.chosen is None:
+            return None
+        _, scale, chosen = self._explicit()
+        dense = np.flatnonzero(self._is_dense)
+        entries = [(np.arange(len(dense)), dense, np.ones(len(dense)))]
+        row, column = len(dense), 0
+        for part in self.parts:
+            if isinstance(part, Coded):
+                matrix = part.contrast
+                levels = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+                columns = column + matrix.indices
+                entries.append((row + levels, columns, matrix.data * scale[columns]))
+                row += matrix.shape[0]
+            column += width(part)
+        rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
+        if row * column <= SMALL_MATRIX:
+            expansion = np.zeros((row, column))
+            expansion[rows, columns] = values
+            return expansion[:, chosen]
+        from scipy.sparse import csc_array
+
+        return csc_array((values, (rows, columns)), shape=(row, column))[:, chosen]
+
+    @cached_property
+    def _contraction(self) -> Any:
+        return self._expansion.T
+
+
+def _slab(array: NDArray[np.floating]) -> tuple[int, int, int, int, int]:
+    """An array's line in `Storage.slabs`."""
+    size = array.itemsize
+    column_step = array.strides[1] // size if array.ndim == 2 else 0
+    return array.ctypes.data, array.strides[0] // size, column_step, size, width(array)

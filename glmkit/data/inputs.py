@@ -1,0 +1,90 @@
+"""Reads either form of a call, (X, y) or (formula, data), into one shape."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.data import arrays, response
+from glmkit.data.coding import ArrayCoding, Coding, Rows, TableCoding
+from glmkit.data.columns import Floats
+from glmkit.data.design import Design
+from glmkit.data.response import Categories
+from glmkit.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The complete rows of a call. Only the design and the variables share the caller's memory."""
+
+    coding: Coding
+    rows: Rows
+    y: Floats | Categories
+    extras: Mapping[str, NDArray[Any]]  # weights, frequency, trials, cluster, and an offset array
+    variables: Any  # what `coding` encodes as these rows
+
+
+def read(
+    X: Any, y: Any, intercept: bool, extras: Mapping[str, Any], context: Mapping[str, Any]
+) -> Inputs:
+    """`extras` are further values for each row; those that are None are left out."""
+    extras = {name: value for name, value in extras.items() if value is not None}
+    if isinstance(X, str) or arrays.is_table(X):
+        inputs = _read_table(X, y, intercept, extras, context)
+    else:
+        inputs = _read_arrays(X, y, intercept, extras)
+    if not inputs.rows.design.columns:
+        raise InputError("the model has no columns and no intercept, so there is nothing to fit")
+    return inputs
+
+
+def _read_arrays(X: Any, y: Any, intercept: bool, extras: Mapping[str, Any]) -> Inputs:
+    X = arrays.matrix("X", X)
+    if not (rows := len(X)):
+        raise InputError("X has no rows")
+    read = {
+        name: _cluster_codes(value, rows)
+        if name == "cluster"
+        else arrays.finite(name, value, rows, wide=name == "offset").copy()
+        for name, value in extras.items()
+    }
+    coding = ArrayCoding(X.shape[1], bool(intercept), "offset" in read)
+    design = Design.of([X], rows, bool(intercept))
+    return Inputs(coding, Rows(design, read.get("offset")), response.read(y, rows), read, X)
+
+
+def _cluster_codes(cluster: Any, rows: int) -> NDArray[np.intp]:
+    from glmkit.data.formula.labels import as_labels
+    from glmkit.data.formula.table import as_column
+
+    if isinstance(cluster, str):
+        raise InputError(f"cluster={cluster!r} names a column, but X has no column names")
+    codes = arrays.one_per_row("cluster", as_labels(as_column("cluster", cluster)).codes, rows)
+    arrays.require("cluster", codes >= 0, np.broadcast_to(None, rows), "must not be missing")
+    return codes
+
+
+def _read_table(
+    X: Any, y: Any, intercept: bool, extras: Mapping[str, Any], context: Mapping[str, Any]
+) -> Inputs:
+    from glmkit.data.formula import Labels, learn, learn_frame
+
+    if not isinstance(X, str):
+        encoder, encoded = learn_frame(X, y, intercept=intercept, extras=extras)
+    elif intercept:
+        encoder, encoded = learn(X, y, extras=extras, context=context)
+    else:
+        raise InputError("intercept=False is for arrays: in a formula, write 'y ~ 0 + x'")
+    given = encoded.response
+    assert given is not None
+    return Inputs(
+        TableCoding(encoder),
+        Rows.of(encoded, encoder.has_intercept),
+        Categories(given.codes, given.levels, given.ordered)
+        if isinstance(given, Labels)
+        else given.copy(),
+        {name: values.copy() for name, values in encoded.extras.items()},
+        encoded.columns,
+    )

@@ -1,0 +1,116 @@
+"""Turns the response into the numbers that a family's kernels take."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.data import arrays
+from glmkit.data.columns import Floats
+from glmkit.errors import InputError
+
+MOST_CLASSES = 1000
+SHOWN_LABELS = 6
+
+
+class Categories(NamedTuple):
+    """Row i holds levels[codes[i]]."""
+
+    codes: NDArray[np.integer]
+    levels: tuple[Any, ...]
+    ordered: bool = False
+
+
+def read(y: Any, rows: int) -> Floats | Categories:
+    """The caller's y as a private copy of its numbers, or as labels."""
+    if isinstance(y, str):
+        raise InputError(f"y={y!r} names a column, but X has no column names")
+    if isinstance(y, np.ndarray | list | tuple | range) and np.asarray(y).dtype.kind in "biuf":
+        if (array := np.asanyarray(y)).dtype == bool and not np.ma.is_masked(array):
+            return Categories(arrays.one_per_row("y", array, rows).view(np.int8), (False, True))
+        numbers = arrays.finite("y", array, rows)
+        return (
+            numbers.copy() if np.may_share_memory(numbers, array) else np.ascontiguousarray(numbers)
+        )
+
+    from glmkit.data.formula import Labels
+    from glmkit.data.formula.table import as_column
+
+    column = as_column("y", y)
+    if not isinstance(column, Labels):
+        return arrays.finite("y", column, rows).copy()
+    codes = arrays.one_per_row("y", column.codes, rows)
+    arrays.require("y", codes >= 0, np.broadcast_to(None, rows), "must not be missing")
+    return Categories(codes, column.levels, column.ordered)
+
+
+def as_numbers(name: str, y: Floats | Categories, family: str) -> Floats:
+    if not isinstance(y, Categories):
+        return y
+    if text := [level for level in y.levels if isinstance(level, str)]:
+        odd = [level for level in text if not level.lstrip("-").replace(".", "", 1).isdigit()]
+        level = (odd or text)[0]
+        raise InputError(
+            f"{name} must be numbers for the {family} family, but it is text, such as {level!r}. "
+            "Labels need the bernoulli or multinomial family"
+        )
+    return np.array(y.levels, np.float64)[y.codes]
+
+
+def as_binary(name: str, y: Floats | Categories, present: Any) -> tuple[Floats, tuple[Any, ...]]:
+    """1 for the second label and 0 for the first. 0 and 1 always mean themselves."""
+    if not isinstance(y, Categories) and ((y == 0) | (y == 1)).all():
+        return y, (0, 1)
+    labels = _used(name, y, present, "For proportions, use the binomial family")
+    if set(labels.levels) <= {0, 1}:
+        boolean = isinstance(labels.levels[0], bool)
+        return np.array(labels.levels, np.float64)[labels.codes], (False, True) if boolean else (
+            0,
+            1,
+        )
+    if len(labels.levels) != 2:
+        advice = (
+            "It cannot be told whether that is a success: code it as 0 or 1"
+            if len(labels.levels) == 1
+            else "For more classes, use the multinomial family"
+        )
+        raise InputError(f"{name} must have two labels, but it has {_listing(labels)}. {advice}")
+    return labels.codes.astype(np.float64), labels.levels
+
+
+def as_classes(name: str, y: Floats | Categories, present: Any) -> tuple[Floats, tuple[Any, ...]]:
+    """Each row's position among the classes."""
+    labels = _used(name, y, present, "If they are classes, pass them as text")
+    if not 2 <= len(labels.levels) <= MOST_CLASSES:
+        raise InputError(
+            f"{name} must have from 2 to {MOST_CLASSES:,} classes, but it has {_listing(labels)}"
+        )
+    return labels.codes.astype(np.float64), labels.levels
+
+
+def _used(name: str, y: Floats | Categories, present: Any, advice: str) -> Categories:
+    """The labels of the rows that are `present`. Other labels become the first."""
+    if not isinstance(y, Categories):
+        whole = y.astype(np.int64)
+        if not (whole == y)[present].all():
+            values = np.unique(y[present])
+            # A few other numbers can only be labels, unless they could be proportions.
+            if len(values) > max(2, len(y) // 10) or 0 <= values[0] <= values[-1] <= 1:
+                row = int(np.argmax(whole != y))
+                raise InputError(f"{name} must be labels, but row {row} is {y[row]:.12g}. {advice}")
+            whole = y
+        if whole is not y and whole.max() - (least := int(whole.min())) < MOST_CLASSES:
+            y = Categories(whole - least, tuple(range(least, int(whole.max()) + 1)))
+        else:
+            levels, codes = np.unique(whole, return_inverse=True)
+            y = Categories(codes, tuple(levels.tolist()))
+    used = np.bincount(y.codes[present], minlength=len(y.levels)) > 0
+    if used.all():
+        return y
+    kept = tuple(level for level, use in zip(y.levels, used, strict=True) if use)
+    return Categories(np.maximum(used.cumsum() - 1, 0)[y.codes], kept, y.ordered)
+
+
+def _listing(labels: Categories) -> str:
+    shown = ", ".join(map(repr, labels.levels[:SHOWN_LABELS]))
+    return f"{len(labels.levels):,}: {shown}{', ...' * (len(labels.levels) > SHOWN_LABELS)}"

@@ -1,0 +1,78 @@
+"""Deviances and the log-likelihood. Only `misfit` ever depends on X, through the solver's sums."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glmkit.data.columns import Floats
+from glmkit.data.design import Design
+from glmkit.families import Family
+from glmkit.observations import Observations
+from glmkit.solve.likelihood import maximise
+from glmkit.solve.problem import Problem
+from glmkit.solve.solution import Solution
+
+ENDLESS = 1e150  # an η that stands for infinity, and can still be squared
+
+
+@np.errstate(all="ignore")
+def misfit(problem: Problem, solution: Solution) -> tuple[float, float]:
+    """The deviance and Pearson's statistic."""
+    family, solved = problem.family, solution.problem
+    deviance, pearson = solution.misfit
+    if (offset := family.deviance_offset(solved.y)) is not None:
+        deviance -= float(solved.weighed(offset).sum())
+    if solution.estimate.status == "separated" and family.predictors == 1:
+        # A row that left the limiting model need not fit perfectly, if its y is out of the mean's reach.
+        gone = solved.row_weights < problem.row_weights
+        y = problem.y[gone]
+        rest = (
+            unit_misfit(family, np.inf * family.recession(y)[None], y) @ problem.row_weights[gone]
+        )
+        deviance, pearson = deviance + float(rest[0]), pearson + float(rest[1])
+    return max(deviance, 0.0), pearson
+
+
+@np.errstate(all="ignore")
+def unit_misfit(family: Family, eta: Floats, y: Floats) -> Floats:
+    """Each row's deviance and squared Pearson residual (2, rows), with their limits at η = ±inf."""
+    values = family.evaluate(family.misfit, np.clip(eta, -ENDLESS, ENDLESS), y)
+    if (offset := family.deviance_offset(y)) is not None:
+        values[0] -= offset
+    values[np.isinf(eta).any(axis=0) & ~np.isfinite(values)] = 0.0
+    return np.maximum(values, 0.0)
+
+
+def null_deviance(problem: Problem) -> float:
+    """The deviance with only the intercept, if there is one, and the offset."""
+    family, rows = problem.family, problem.design.rows
+    if problem.design.intercept:
+        null = replace(problem, design=Design.of([], rows, intercept=True), free=None)
+        return misfit(null, maximise(null, information=False))[0]
+    eta = np.zeros((family.predictors, rows)) if problem.offset is None else problem.offset
+    return float(problem.weighed(unit_misfit(family, eta, problem.y)[0]).sum())
+
+
+@np.errstate(all="ignore")
+def loglik(observations: Observations, deviance: float) -> float:
+    """The saturated model's log-likelihood, less half the scaled deviance."""
+    problem, family = observations.problem, observations.problem.family
+    if not family.has_likelihood:
+        return np.nan
+    dispersion = deviance / problem.observations if family.has_dispersion else 1.0
+    if not dispersion:
+        return np.inf
+    present = problem.row_weights > 0
+    # A row's weight is partly a precision, inside its density, and partly a count of that density.
+    if family.has_dispersion:
+        inside = observations.single_weights[present]
+    else:
+        inside = (
+            observations.trials[present]
+            if family.response == "proportion"
+            else np.ones(present.sum())
+        )
+    saturated = family.saturated_loglik(problem.y[present], inside / dispersion)
+    return float(
+        (saturated * problem.row_weights[present] / inside).sum() - deviance / (2 * dispersion)
+    )

@@ -1,0 +1,125 @@
+"""Tests and intervals from the covariance alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glmkit.data import arrays
+from glmkit.data.columns import Floats
+from glmkit.errors import InputError
+from glmkit.model import Model
+
+SINGULAR = 1e-7  # Hypotheses this near dependence, as a ratio of singular values, cannot be tested.
+
+
+@dataclass(frozen=True)
+class Test:
+    """The result of a test: χ² on `df`, or F on `df` and `df_resid` if that is not None."""
+
+    statistic: float
+    df: float
+    df_resid: float | None
+    p: float
+    __test__ = False
+
+    @classmethod
+    def of(cls, chi_squared: float, df: float, df_resid: float | None) -> "Test":
+        from scipy import special
+
+        if not df:
+            return cls(np.nan, df, df_resid, np.nan)
+        if df_resid is None:
+            return cls(chi_squared, df, None, float(special.chdtrc(df, chi_squared)))
+        return cls(
+            chi_squared / df, df, df_resid, float(special.fdtrc(df, df_resid, chi_squared / df))
+        )
+
+    def __str__(self) -> str:
+        law = f"χ²({self.df:g})" if self.df_resid is None else f"F({self.df:g}, {self.df_resid:g})"
+        return f"{law} = {self.statistic:.4g}, p = {self.p:.4g}"
+
+
+def critical_value(level: float, df: float | None) -> float:
+    """The half-width of a two-sided interval, in standard errors."""
+    from scipy import special
+
+    if not 0 < level < 1:
+        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
+    tail = (1 - level) / 2
+    return -float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+
+
+@np.errstate(all="ignore")
+def columns(estimate: Floats, se: Floats, df: float | None, level: float) -> dict[str, Floats]:
+    """The usual table: each estimate, its test against 0, and its interval."""
+    from scipy import special
+
+    statistic, width = estimate / se, critical_value(level, df) * se
+    below = -np.abs(statistic)
+    p = 2 * (special.ndtr(below) if df is None else special.stdtr(df, below))
+    limits = {"lower": estimate - width, "upper": estimate + width}
+    return {"estimate": estimate, "se": se, "statistic": statistic, "p": p, **limits}
+
+
+def wald_test(model: Model, hypothesis: Any, values: Any = None) -> Test:
+    """Test that matrix @ coef = values. See `Fit.wald_test` for the ways to say that."""
+    root = model.root("a Wald test")
+    matrix, target = _constraints(model, hypothesis, values)
+    used = matrix.any(axis=0)
+    if len(lacking := np.flatnonzero(used & ~np.isfinite(model.coef))):
+        raise InputError(
+            f"{model.names[lacking[0]]} has no finite estimate, so it has no Wald test"
+        )
+    gap, spread = matrix[:, used] @ model.coef[used] - target, matrix[:, used] @ root[used]
+    size = np.linalg.norm(spread, axis=1)
+    if not (size > 0).all():
+        raise InputError("a hypothesis involves no coefficient that has a standard error")
+    scores, _, rank, _ = np.linalg.lstsq(spread / size[:, None], gap / size, rcond=SINGULAR)
+    if rank < len(gap):
+        raise InputError(
+            f"these {len(gap)} hypotheses have rank {rank}: one repeats the others, or there are "
+            "too few clusters to test them together"
+        )
+    return Test.of(float(scores @ scores), len(gap), model.df_tests)
+
+
+def _constraints(model: Model, hypothesis: Any, values: Any) -> tuple[Floats, Floats]:
+    size = len(model.names)
+    texts = [hypothesis] if isinstance(hypothesis, str) else hypothesis
+    if isinstance(texts, Sequence) and len(texts) and all(isinstance(text, str) for text in texts):
+        if values is not None:
+            raise InputError("values= goes with a matrix. In text, write the value: 'x = 1'")
+        matrices, targets = zip(*(_from_text(model, text) for text in texts), strict=True)
+        return np.vstack(matrices), np.concatenate(targets)
+    matrix = np.atleast_2d(arrays.numbers("hypothesis", hypothesis)).astype(np.float64)
+    if matrix.shape[1:] != (size,) or not np.isfinite(matrix).all():
+        raise InputError(
+            f"hypothesis needs {size} finite numbers a row, but has shape {matrix.shape}"
+        )
+    given = np.zeros(len(matrix)) if values is None else np.atleast_1d(values)
+    return matrix, arrays.finite("values", given, len(matrix))
+
+
+def _from_text(model: Model, text: str) -> tuple[Floats, Floats]:
+    from formulaic.errors import FormulaicError
+    from formulaic.utils.constraints import LinearConstraints
+
+    size = len(model.names)
+    if text in model.coding.terms or text in model.names:
+        at = model.positions(text)
+        at = (
+            at[~np.tile(model.estimate.aliased, len(model.estimate.fitted))[at]]
+            if len(at) > 1
+            else at
+        )
+        return (np.arange(size) == at[:, None]).astype(np.float64), np.zeros(len(at))
+    try:
+        parsed = LinearConstraints.from_spec(text, model.names)
+    except (FormulaicError, KeyError, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"cannot read the hypothesis {text!r}: {error}. Write it as 'a = b' or 'a + 2 * b = 1', "
+            f"with any unusual name in backticks. The coefficients are {list(model.names[:12])}"
+        ) from None
+    return parsed.constraint_matrix.astype(np.float64), parsed.constraint_values.astype(np.float64)

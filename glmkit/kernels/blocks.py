@@ -1,0 +1,181 @@
+"""A cache-sized block of a design's rows, and the three products with it: Xb, Xᵀv and XᵀWX.
+
+Loading a block is the only step that knows how the caller's arrays lie in memory. It leaves the dense
+columns as contiguous, centred and scaled doubles, and the factors as a few entries for each row.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.kernels import simd
+from glmkit.kernels.jit import inline, inner
+from glmkit.kernels.simd import LANES, STRIP, TILE
+
+Floats = NDArray[np.float64]
+
+CACHE_LINE = 64  # bytes
+
+
+class Storage(NamedTuple):
+    """Where a design's columns are. Addresses serve every layout with one compiled signature."""
+
+    slabs: NDArray[np.int64]  # per dense array: address, row step, column step, item size, columns
+    affine: Floats  # (2, dense columns): a stored x is loaded as x * affine[0] + affine[1]
+    factors: NDArray[np.int64]  # per factor: address of codes, address of values or 0, first column
+    height: int  # rows in a block, a multiple of STRIP
+
+
+class Block(NamedTuple):
+    """Up to `height` rows of a design."""
+
+    x: Floats  # (dense columns, padded with zero columns to whole tiles; height, padded)
+    dense: int  # the number of dense columns, which come first
+    columns: NDArray[np.int32]  # (height, factors): the column of each of a row's entries
+    values: Floats  # (height, factors)
+    weighted: Floats  # (TILE, height): scratch
+    spare: int  # the address of the workspace left over
+
+
+def workspace(storage: Storage, spare_rows: int) -> Floats:
+    """Memory for one block, and for `spare_rows` more vectors of its height."""
+    rows = storage.affine.shape[1] + 2 * (TILE + len(storage.factors)) + spare_rows + 1
+    return np.zeros(rows * (storage.height + LANES))
+
+
+@inner
+def open_block(storage: Storage, memory: Floats) -> Block:
+    dense, factors, height = storage.affine.shape[1], len(storage.factors), storage.height
+    address = (simd.address_of(memory) + CACHE_LINE - 1) & -CACHE_LINE
+    # Padding the columns keeps a power-of-two height from mapping them all to one cache set.
+    x, address = simd.carve(address, (dense + TILE - 1) // TILE * TILE, height + LANES)
+    weighted, address = simd.carve(address, TILE, height)
+    values, address = simd.carve(address, height, factors)
+    columns, address = simd.carve_int32s(address, height, factors)
+    return Block(x, dense, columns, values, weighted, address)
+
+
+@inner
+def _load_slab(source, address, slab, affine, x, first, rows, ahead):  # type: ignore[no-untyped-def]
+    """Copy `rows` rows of one array into x[first:], and prefetch the block `ahead` rows on."""
+    row_step, column_step, size, width = slab[1], slab[2], slab[3], slab[4]
+    done = 0
+    if column_step == 1 and width >= LANES:
+        done = rows // LANES * LANES
+        for t in range(0, done, LANES):
+            for start in range(0, width, LANES):
+                j = min(start, width - LANES)  # The last tile overlaps its neighbour.
+                at = t * row_step + j
+                for r in range(LANES):
+                    simd.prefetch(address + (at + (ahead + r) * row_step) * size)
+                simd.transpose_tile(simd.advance(source, at), row_step, affine, x, first + j, t)
+    if done < rows:
+        for j in range(width):
+            column = simd.advance(source, j * column_step)
+            if row_step == 1:
+                for line in range(0, rows * size, CACHE_LINE):
+                    simd.prefetch(address + (j * column_step + ahead) * size + line)
+            scale, shift, target = affine[0, first + j], affine[1, first + j], x[first + j]
+            for t in range(np.uint64(done), np.uint64(rows)):
+                target[t] = column[np.int64(t) * row_step] * scale + shift
+
+
+@inner
+def load(storage: Storage, start: int, rows: int, ahead: int, block: Block) -> None:
+    """Fill the block with `rows` rows from `start`. Rows past those keep stale, finite values."""
+    first = 0
+    for s in range(len(storage.slabs)):
+        slab = storage.slabs[s]
+        at = slab[0] + start * slab[1] * slab[3]
+        if slab[3] == 8:
+            _load_slab(simd.doubles(at), at, slab, storage.affine, block.x, first, rows, ahead)
+        else:
+            _load_slab(simd.singles(at), at, slab, storage.affine, block.x, first, rows, ahead)
+        first += slab[4]
+    for f in range(len(storage.factors)):
+        factor = storage.factors[f]
+        codes, values = simd.int32s(factor[0]), simd.doubles(factor[1])
+        for t in range(rows):
+            block.columns[t, f] = factor[2] + codes[start + t]
+            block.values[t, f] = values[start + t] if factor[1] else 1.0
+
+
+@inner
+def add_times(block: Block, coef: Floats, targets: NDArray[np.int64], eta: Floats) -> None:
+    """eta[targets[k]] += X @ coef[k]."""
+    for t in range(0, eta.shape[1], STRIP):
+        for k in range(len(targets)):
+            simd.add_strip(coef, k, block.x, block.dense, eta, targets[k], t)
+    if block.columns.shape[1]:
+        for k in range(len(targets)):
+            for t in range(eta.shape[1]):
+                total = 0.0
+                for e in range(block.columns.shape[1]):
+                    total += block.values[t, e] * coef[k, np.uint32(block.columns[t, e])]
+                eta[targets[k], t] += total
+
+
+@inner
+def add_transposed_times(block: Block, v: Floats, out: Floats) -> None:
+    """out[k] += Xᵀ @ v[k]. The rows of `out` have room for whole tiles."""
+    for j in range(0, block.dense, TILE):
+        for k in range(len(v)):
+            simd.add_row_tile(v, k, block.x, j, out, k)
+    if block.columns.shape[1]:
+        for k in range(len(v)):
+            for t in range(v.shape[1]):
+                value = v[k, t]
+                for e in range(block.columns.shape[1]):
+                    out[k, np.uint32(block.columns[t, e])] += block.values[t, e] * value
+
+
+@inner
+def add_gram(block: Block, w: Floats, out: Floats) -> None:
+    """The lower triangle of out += Xᵀ diag(w) X. `out` has room for whole tiles."""
+    x, weighted = block.x, block.weighted
+    for j in range(0, block.dense, TILE):
+        for r in range(TILE):
+            for t in range(len(w)):
+                weighted[r, t] = w[t] * x[j + r, t]
+        for other in range(0, j + 1, TILE):
+            simd.add_square_tile(weighted, 0, x, other, out, j)
+    if block.columns.shape[1]:
+        for t in range(len(w)):
+            for e in range(block.columns.shape[1]):
+                row, value = out[np.uint32(block.columns[t, e])], w[t] * block.values[t, e]
+                for j in range(block.dense):
+                    row[j] += value * x[j, t]
+                for f in range(e + 1):
+                    row[np.uint32(block.columns[t, f])] += value * block.values[t, f]
+
+
+@inner
+def mirror(matrix: Floats) -> None:
+    """Copy the lower triangle over the upper."""
+    for j in range(len(matrix)):
+        for other in range(j):
+            matrix[other, j] = matrix[j, other]
+
+
+@inline
+def _mix(bits: np.uint64, place: int) -> np.uint64:
+    """A value's share of a checksum: any change to it, or to its place, changes the share."""
+    return (bits ^ (bits >> np.uint64(29))) * np.uint64(2 * place + 1)
+
+
+@inner
+def checksum(block: Block, start: int, rows: int) -> np.uint64:
+    """The sum over blocks identifies the design, however its rows are cut into blocks."""
+    total = np.uint64(0)
+    for j in range(block.dense):
+        bits = simd.words(simd.address_of(block.x[j]))
+        column = np.uint64(0)
+        for t in range(rows):
+            column += _mix(bits[t], start + t)
+        total += column * np.uint64(2 * j + 1)
+    bits, factors = simd.words(simd.address_of(block.values)), block.columns.shape[1]
+    columns = simd.int32s(simd.address_of(block.columns))
+    for e in range(rows * factors):
+        total += _mix(bits[e], start * factors + e) * np.uint64(2 * columns[e] + 1)
+    return total

@@ -1,0 +1,88 @@
+"""Puts results in the caller's terms: NumPy for arrays, and labelled pandas for named columns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from glmkit.data.coding import Rows
+from glmkit.data.columns import Floats
+from glmkit.model import Model
+
+
+def frame(columns: Any, index: Any) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(columns, index=index)
+
+
+def coefficients(model: Model, flat: Floats, name: str) -> Any:
+    """A value for each coefficient: a vector, or a column for each class."""
+    classes = model.predictor_names
+    values = flat.copy() if classes is None else flat.reshape(len(classes), -1).T.copy()
+    return _labelled(model, values, list(model.coding.names), classes, name)
+
+
+def square(model: Model, matrix: Floats) -> Any:
+    return _labelled(model, matrix, list(model.names), model.names, None)
+
+
+def per_row(model: Model, values: Floats, rows: Rows, columns: Sequence[Any] | None = None) -> Any:
+    """Values (outputs, rows) for the complete rows of an input, under those rows' own index."""
+    index = None
+    if model.coding.labelled and rows.kept is not None:
+        index = np.flatnonzero(rows.kept) if rows.index is None else rows.index[rows.kept]
+    elif model.coding.labelled:
+        index = rows.index
+    if columns is None and len(values) > 1:
+        columns = model.classes
+    return _labelled(model, values[0] if columns is None else values.T, index, columns, None)
+
+
+def padded(values: Floats, rows: Rows) -> tuple[Floats, Rows]:
+    """Values (outputs, rows) for every row of an input, with NaN for the incomplete ones."""
+    if rows.kept is None:
+        return values, rows
+    full = np.full((len(values), len(rows.kept)), np.nan)
+    full[:, rows.kept] = values
+    return full, Rows(rows.design, index=rows.index)
+
+
+def row_table(model: Model, columns: Mapping[str, Floats], rows: Rows) -> Any:
+    """Several columns of values for every row of an input, and for every class if there are any."""
+    table = {name: padded(values, rows)[0] for name, values in columns.items()}
+    if model.predictor_names is None or model.classes is None:
+        return frame({name: values[0] for name, values in table.items()}, rows.index)
+    pairs = {
+        (name, label): values[k]
+        for name, values in table.items()
+        for k, label in enumerate(model.classes)
+    }
+    return frame(pairs, rows.index)
+
+
+def keyed_table(model: Model, keys: list[tuple[Any, ...]], names: list[str], columns: Any) -> Any:
+    """A table with a row for each key, and for each class within it if there are any."""
+    import pandas as pd
+
+    if model.predictor_names is not None and model.classes is not None:
+        keys, names = [(*key, label) for key in keys for label in model.classes], [*names, "class"]
+    index = pd.MultiIndex.from_tuples(keys, names=names)
+    return frame(columns, index if len(names) > 1 else index.get_level_values(0))
+
+
+def as_labels(classes: Sequence[Any], positions: Floats) -> Any:
+    """The class at each position, and None for NaN."""
+    if (missing := np.isnan(positions)).any():
+        return np.array([*classes, None], object)[np.where(missing, -1, positions).astype(np.intp)]
+    return np.array(classes)[positions.astype(np.intp)]
+
+
+def _labelled(model: Model, values: Any, index: Any, columns: Any, name: str | None) -> Any:
+    if not model.coding.labelled:
+        return values
+    import pandas as pd
+
+    if columns is None:
+        return pd.Series(values, index, name=name, copy=False)
+    return pd.DataFrame(values, index, list(columns), copy=False)

@@ -1,0 +1,103 @@
+"""A fitted model without its rows, and the rows kept beside it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.data.arrays import require_finite
+from glmkit.data.coding import Coding, Rows
+from glmkit.data.columns import Floats
+from glmkit.errors import InputError, unknown
+from glmkit.families import Family
+from glmkit.observations import Observations, offset_matrix
+from glmkit.solve.solution import Estimate, Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that predicting, testing and summarising need. This is what is saved."""
+
+    family: Family
+    coding: Coding
+    classes: tuple[Any, ...] | None
+    estimate: Estimate
+    cov_kind: str | None
+    cov_root: Floats | None  # The covariance of the flat coefficients is cov_root @ cov_root.T.
+    firth: bool
+    n: float
+    dropped: int  # incomplete rows
+    df_resid: float
+    deviance: float
+    dispersion: float
+    iterations: int
+
+    @cached_property
+    def predictor_names(self) -> tuple[Any, ...] | None:
+        """The class of each row of the coefficients, where there are several."""
+        if self.classes is None or self.family.predictors == 1:
+            return None
+        return tuple(self.classes[k] for k in self.estimate.fitted)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The names of the flat coefficients."""
+        if self.predictor_names is None:
+            return self.coding.names
+        return tuple(f"{k}:{name}" for k in self.predictor_names for name in self.coding.names)
+
+    @cached_property
+    def coef(self) -> Floats:
+        return self.estimate.shown.reshape(-1)
+
+    @cached_property
+    def se(self) -> Floats:
+        if self.cov_root is None:
+            return np.full(len(self.coef), np.nan)
+        return np.where(
+            np.isfinite(self.coef), np.hypot.reduce(self.cov_root, axis=1, initial=0.0), np.nan
+        )
+
+    def positions(self, name: str) -> NDArray[np.intp]:
+        """Where a term's coefficients are among the flat ones, or one coefficient by its name."""
+        if name in self.coding.terms:
+            starts = np.arange(0, len(self.names), len(self.coding.names))
+            return (starts[:, None] + np.array(self.coding.terms[name], np.intp)).reshape(-1)
+        if name not in self.names:
+            raise unknown("term or coefficient", name, [*self.coding.terms, *self.names])
+        return np.array([self.names.index(name)])
+
+    @property
+    def parameters(self) -> int:
+        """How many values were estimated."""
+        return self.estimate.rank + self.family.has_dispersion
+
+    @property
+    def df_tests(self) -> float | None:
+        """The degrees of freedom of t and F tests, or None for z and χ² tests."""
+        return self.df_resid if self.family.has_dispersion else None
+
+    def root(self, purpose: str) -> Floats:
+        """`cov_root`, for something that cannot do without it."""
+        if self.cov_root is None:
+            raise InputError(f"{purpose} needs the covariance, which this fit does not have")
+        return self.cov_root
+
+    def eta(self, rows: Rows) -> Floats:
+        """Every predictor (predictors, rows)."""
+        offset = offset_matrix(rows.offset, self.family.predictors, self.estimate.fitted)
+        with np.errstate(all="ignore"):
+            eta = self.estimate.eta(self.family, rows.design, offset)
+            if not np.isfinite(eta.sum()):
+                require_finite(rows.design)
+        return eta
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The rows that a model was fitted to. Their design is the caller's own memory."""
+
+    observations: Observations
+    solution: Solution

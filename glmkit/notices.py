@@ -1,0 +1,50 @@
+"""What a fit says when it is not ordinary: the same words in its warnings and in its summary."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from glmkit.errors import AliasingWarning, BoundaryWarning, GlmkitWarning, SeparationWarning, warn
+from glmkit.model import Model
+
+SHOWN_NAMES = 10
+
+
+def remarks(model: Model) -> Iterator[tuple[type[GlmkitWarning], str]]:
+    estimate = model.estimate
+    if estimate.alias_probe is not None:
+        yield (
+            AliasingWarning,
+            (
+                "These columns are combinations of earlier ones, so their coefficients are NaN: "
+                f"{_listing(model.coding.names, estimate.aliased)}."
+            ),
+        )
+    if estimate.status == "separated":
+        yield (
+            SeparationWarning,
+            (
+                "The data is separated, so there is no finite estimate. This is the limiting model, in "
+                f"which these coefficients diverge: {_listing(model.names, np.isinf(model.coef))}. "
+                "For finite estimates use firth=True or a penalty, or merge rare levels."
+            ),
+        )
+    if estimate.status == "boundary":
+        yield (
+            BoundaryWarning,
+            (
+                f"The optimum is on the boundary: under the {model.family.link} link, some fitted means "
+                "are at the edge of their range. Standard errors and tests do not allow for that."
+            ),
+        )
+
+
+def warn_of_status(model: Model) -> None:
+    for category, message in remarks(model):
+        warn(message, category)
+
+
+def _listing(names: Sequence[str], chosen: np.ndarray) -> str:
+    picked = [names[j] for j in np.flatnonzero(chosen)]
+    more = f" and {len(picked) - SHOWN_NAMES:,} more" if len(picked) > SHOWN_NAMES else ""
+    return ", ".join(picked[:SHOWN_NAMES]) + more

@@ -1,0 +1,65 @@
+"""Optima on the edge of the valid range, such as a fitted probability of 1 under the log link.
+
+Only a response on the edge of its support lets its mean reach the edge. Nudging every response
+inwards by τ therefore adds a logarithmic barrier, with no new formula, and τ is taken to zero.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glmkit.data.columns import Floats
+from glmkit.families.shape import null_eta
+from glmkit.solve.basis import Basis
+from glmkit.solve.newton import TOLERANCE, Goal
+from glmkit.solve.problem import Problem
+from glmkit.solve.stint import Stint, advance
+
+NUDGES = 10.0 ** -np.arange(1, 14)  # The last leaves 1 − τ three digits.
+MOST_STINTS = 10  # for each nudge
+TOUCHING = 1e-10  # A row this near the edge, relative to the largest η, is on it.
+
+
+def has_edge(problem: Problem) -> bool:
+    low, high = problem.family.eta_range
+    return low > -np.inf or high < np.inf
+
+
+def touches(problem: Problem, coef: Floats) -> bool:
+    """Whether some row's η is on the edge, with nothing in its own loss to hold it off."""
+    if not has_edge(problem):
+        return False
+    family, present = problem.family, problem.row_weights > 0
+    eta, y = problem.eta(coef)[0, present], problem.y[present]
+    low, high = family.eta_range
+    for edge, inside in ((low, np.nextafter(low, high)), (high, np.nextafter(high, low))):
+        near = np.abs(eta - edge) <= TOUCHING * max(np.abs(eta).max(), np.abs(y).max() == 0)
+        slope = family.evaluate(family.score, np.full((1, near.sum()), inside), y[near])[1]
+        if (slope * np.sign(inside - edge) >= -TOUCHING).any():
+            return True
+    return False
+
+
+def follow_barrier(base: Basis, coef: Floats) -> Stint | None:
+    """The end of the barrier's path from a valid `coef`, or None if it could not be followed."""
+    problem, family = base.problem, base.problem.family
+    centre = family.mean(null_eta(family, problem.y, problem.weights, problem.fitted)[:, None])[
+        0, 0
+    ]
+    previous = coef
+    for nudge in NUDGES:
+        nudged = replace(base, problem=replace(problem, y=problem.y + nudge * (centre - problem.y)))
+        # The barrier's own scale for the decrement is √τ, and near its end the path is linear in τ.
+        goal = Goal(tolerance=min(nudge**0.5 / 10, TOLERANCE if nudge < 1e-9 else 1.0))
+        starts, previous = [coef + (coef - previous) / 10, coef], coef
+        for _ in range(MOST_STINTS):
+            stint = advance(nudged, starts, goal)
+            # The last step was never evaluated, and may cross the edge.
+            stint = replace(stint, run=replace(stint.run, coef=stint.run.point.coef))
+            coef, starts = stint.coef, [stint.coef]
+            if stint.run.converged:
+                break
+        else:
+            return None
+    basis = replace(stint.basis, problem=replace(stint.basis.problem, y=problem.y))
+    return Stint(basis, stint.run, on_boundary=True)

@@ -1,0 +1,107 @@
+"""Maximum likelihood: a quick stint for ordinary data, and an investigation for the rest."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glmkit.data.columns import Floats
+from glmkit.errors import ConvergenceError
+from glmkit.solve import basis as bases
+from glmkit.solve import boundary, separation
+from glmkit.solve.basis import Basis
+from glmkit.solve.firth import FirthObjective
+from glmkit.solve.memory import require_room
+from glmkit.solve.newton import Goal
+from glmkit.solve.objective import Objective
+from glmkit.solve.problem import Problem
+from glmkit.solve.solution import Solution, conclude
+from glmkit.solve.starts import better_peak, descend
+from glmkit.solve.stint import Stint, advance
+
+MOST_STINTS = 60  # Newton can need a step for each factor of e between a mean and its start.
+
+
+# The solver probes invalid means and ill-conditioned matrices, and checks all that it uses.
+@np.errstate(all="ignore")
+def maximise(problem: Problem, information: bool = True, firth: bool = False) -> Solution:
+    """The maximum of the likelihood, or its limit. `information` asks for the inverse information."""
+    require_room(problem)
+    goal = Goal(report=True, information=information)
+    basis, start = bases.standardised(problem), None
+    if basis.cancelled.max() < bases.HEAVY_CENTRING and not firth:
+        quick = Stint(basis, descend(Objective(basis.problem), replace(goal, wary=True)))
+        start = quick.coef if len(quick.run.losses) > 1 else None
+        if quick.settled and not boundary.touches(basis.problem, _working(quick)):
+            if (rival := _better_peak(quick)) is None:
+                return conclude(quick, goal)
+            start = rival
+
+    base, aliases = bases.independent(bases.standardised(problem, every_row=True))
+    starts = [] if start is None or len(aliases) else [base.working(start)]
+    stint, limit = _firth(base) if firth else _investigate(base, starts, goal)
+    return conclude(stint, goal, base, aliases, limit)
+
+
+def _investigate(
+    base: Basis, starts: list[Floats], goal: Goal
+) -> tuple[Stint, separation.Limit | None]:
+    """Run stints until one settles, and between them look for what holds Newton's method up."""
+    margins, limit, stint = separation.Margins(base), None, None
+    current = base
+    for _ in range(MOST_STINTS):
+        if starts and (found := separation.find(margins, limit, starts[0])):
+            current, limit, starts = replace(base, problem=found.problem), found, []
+        elif stint and stint.settled:
+            if (rival := _better_peak(stint)) is None:
+                return stint, limit
+            starts = [rival]
+        stint = advance(current, starts, goal)
+        if boundary.has_edge(current.problem):
+            stint = _respecting_edge(current, stint, goal)
+        starts = [stint.coef]
+    raise _failure(base.problem)
+
+
+def _respecting_edge(base: Basis, stint: Stint, goal: Goal) -> Stint:
+    """The stint itself if the edge did not stop it, and otherwise the constrained optimum."""
+    if not stint.settled and stint.run.blocked:
+        barrier = boundary.follow_barrier(base, stint.coef)
+        if barrier is None:
+            return stint
+        # The edge may only have been in the way of an optimum inside.
+        stint = advance(base, [barrier.coef], goal)
+        if not stint.settled:
+            return barrier
+    return replace(stint, on_boundary=boundary.touches(stint.basis.problem, _working(stint)))
+
+
+def _firth(base: Basis) -> tuple[Stint, None]:
+    """Firth's estimate is always finite, so there is nothing to investigate."""
+    starts: list[Floats] = []
+    for _ in range(MOST_STINTS):
+        stint = advance(base, starts, Goal(), FirthObjective)
+        if stint.settled:
+            return stint, None
+        starts = [stint.coef]
+    raise _failure(base.problem)
+
+
+def _working(stint: Stint) -> Floats:
+    return stint.basis.problem.matrix(stint.run.coef)
+
+
+def _better_peak(stint: Stint) -> Floats | None:
+    problem = stint.basis.problem
+    if problem.family.convex or not problem.size:
+        return None
+    rival = better_peak(problem, stint.run)
+    return None if rival is None else stint.basis.original(rival)
+
+
+def _failure(problem: Problem) -> ConvergenceError:
+    family = problem.family
+    return ConvergenceError(
+        f"the {family.name} fit with the {family.link} link did not converge. Its likelihood may "
+        "have no maximum on this data: check that the link can reach the responses' averages, "
+        "or try another link"
+    )

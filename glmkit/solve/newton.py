@@ -1,0 +1,190 @@
+"""Newton's method, with a line search and as few Hessians as will do."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmkit.data.columns import Floats
+from glmkit.kernels import sweep
+from glmkit.solve import schedule
+from glmkit.solve.cholesky import Factor, factorise, factorise_with_ridge
+from glmkit.solve.objective import EPSILON, Ask, Objective, Point
+
+# Newton's decrement bounds the error of every coefficient, in standard errors. The promise is 1e-6.
+TOLERANCE = 5e-7
+# With a cheap Hessian, the last step is trusted to gain up to this factor without being checked.
+LAST_STEP_GAIN = 30
+# A diverging coefficient has a tiny decrement but keeps moving, by more than this share of itself.
+SETTLED = 1e-5
+# A step this small, relative to all the coefficients, is rounding if it brings no progress.
+ROUNDING = 1e-7
+# One run is a stint: if it has not converged by then, the caller looks for the reason.
+MOST_HESSIANS, MOST_STEPS = 12, 60
+
+SUFFICIENT_DECREASE = 1e-4  # Armijo's constant
+MOST_TRIALS = 80
+LONGEST_RETRY = 10  # After a failed trial, the step is at most this many times the coefficients.
+
+
+@dataclass(frozen=True)
+class Goal:
+    """When to stop, and what the last point must carry."""
+
+    tolerance: float = TOLERANCE
+    report: bool = False  # the deviance and Pearson's statistic
+    information: bool = False  # the exact expected Hessian
+    wary: bool = False  # give up at the first ill-conditioned Hessian
+
+
+@dataclass(slots=True)
+class Model:
+    """The quadratic model that steps are taken on."""
+
+    factor: Factor
+    stride: int  # Its Hessian came from one block in this many.
+    curvature: float  # the rows' total curvature there
+    faithful: bool  # False if it stands in for a Hessian that was not positive definite
+
+
+@dataclass(frozen=True)
+class Run:
+    """Where a stint ended."""
+
+    coef: Floats
+    point: Point  # At convergence it lies within the tolerance of `coef`.
+    model: Model
+    converged: bool
+    blocked: bool  # whether the last step was cut short by an invalid mean
+    losses: list[float]  # at the start and after each step
+
+
+def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None = None) -> Run:
+    """Take Newton steps from a valid point, which has a Hessian unless `model` is given."""
+    family = objective.problem.family
+    losses, hessians, previous, blocked, fell = [point.loss], 0, math.inf, False, True
+    while True:
+        fresh = _refreshes(objective, point)
+        if fresh:
+            model = _model(objective, point, model)
+            hessians += model.stride == 1
+        assert model is not None
+        step = -model.factor.solve(point.gradient)
+        decrement = max(-float(point.gradient @ step), 0.0)
+        ratio = math.sqrt(decrement / previous) if previous else 1.0
+        if len(losses) == 1:
+            ratio = schedule.contraction(objective, model.stride) if model.stride > 1 else 0.5
+        distance = _distance(objective, point, model, decrement, ratio, goal)
+
+        exact = fresh and model.stride == 1
+        converged = model.faithful and (
+            (
+                distance <= 1
+                and (family.quadratic or goal.tolerance > TOLERANCE or _settled(point, step))
+            )
+            or _is_rounding(point, step, (exact or family.quadratic) and not fell and ratio > 0.5)
+        )
+        troubled = goal.wary and not model.factor.well_conditioned
+        if converged or troubled or hessians > MOST_HESSIANS or len(losses) > MOST_STEPS:
+            coef = point.coef + step if converged else point.coef
+            return Run(coef, point, model, converged and not troubled, blocked, losses)
+
+        ask = _next_ask(objective, model, exact, ratio, distance, goal)
+        noise = _noise(objective, point)
+        trial, blocked = _line_search(objective, point, step, decrement, noise, ask)
+        if trial is None:
+            return Run(point.coef, point, model, False, blocked, losses)
+        if not (objective.exact and (family.quadratic or _refreshes(objective, trial))):
+            model.factor.learn(trial.coef - point.coef, trial.gradient - point.gradient)
+        fell, previous, point = trial.loss < point.loss - noise, decrement, trial
+        losses.append(point.loss)
+
+
+def _refreshes(objective: Objective, point: Point) -> bool:
+    """Whether a point has the Hessian that steps use, rather than the information or none."""
+    family = objective.problem.family
+    return point.hessian is not None and (
+        not point.ask.expected or family.expected is family.observed
+    )
+
+
+def _model(objective: Objective, point: Point, last: Model | None) -> Model:
+    """Factorise the observed Hessian where it is definite, and the expected one where not."""
+    family = objective.problem.family
+    assert point.hessian is not None
+    factor = factorise(point.hessian)
+    faithful = factor is not None
+    if factor is None:
+        if family.expected is not family.observed:
+            point = objective.evaluate(point.coef, Ask(point.ask.stride, expected=True))
+        assert point.hessian is not None
+        factor = factorise(point.hessian) or factorise_with_ridge(point.hessian)
+    if last is not None and not objective.exact:
+        factor.updates = last.factor.updates
+    curvature = point.curvature if point.sums[sweep.CURVED_WEIGHT] else 0.0
+    return Model(factor, point.ask.stride, curvature, faithful)
+
+
+def _distance(
+    objective: Objective, point: Point, model: Model, decrement: float, ratio: float, goal: Goal
+) -> float:
+    """How many times the error exceeds the tolerance."""
+    problem = objective.problem
+    # The scores' spread stands for the dispersion, so the measure has no units.
+    spread = point.sums[sweep.SCORE_SQUARES] / model.curvature if model.curvature else 0.0
+    if not spread:
+        return math.inf if decrement else 0.0
+    dispersion = spread * problem.evenness if problem.family.has_dispersion else min(spread, 1.0)
+    gain = 1.0 if goal.information else min(1.0, max(2 * ratio, 1 / LAST_STEP_GAIN))
+    return gain * math.sqrt(decrement / dispersion) / goal.tolerance
+
+
+def _settled(point: Point, step: Floats) -> bool:
+    return bool((np.abs(step) <= SETTLED * (1 + np.abs(point.coef))).all())
+
+
+def _is_rounding(point: Point, step: Floats, stalled: bool) -> bool:
+    """Whether the coefficients are as good as float64 allows."""
+    size = math.sqrt(point.coef @ point.coef)
+    return math.sqrt(step @ step) <= (ROUNDING * (1 + size) if stalled else 4 * EPSILON * size)
+
+
+def _next_ask(
+    objective: Objective, model: Model, exact: bool, ratio: float, distance: float, goal: Goal
+) -> Ask:
+    """What the next pass computes. The one expected to be the last also makes the report."""
+    family = objective.problem.family
+    if family.quadratic and model.stride == 1 and objective.exact:
+        return Ask(report=goal.report)
+    remaining = distance * (ratio**2 if exact and objective.exact else ratio)
+    stride = schedule.next_stride(objective, model.stride, ratio, remaining)
+    if remaining <= 1 < distance:
+        if goal.information:
+            return Ask(1, expected=True, report=goal.report)
+        return Ask(stride, report=goal.report)
+    return Ask(1 if distance <= 1 or not model.faithful else stride)
+
+
+def _noise(objective: Objective, point: Point) -> float:
+    """How much of the loss is rounding, in the rows' losses and in η."""
+    eta = objective.problem.offset_size + math.sqrt(point.coef @ point.coef)
+    return 16 * EPSILON * (point.sums[sweep.LOSS_SIZE] + eta * point.sums[sweep.SCORE_SIZE])
+
+
+def _line_search(
+    objective: Objective, point: Point, step: Floats, decrement: float, noise: float, ask: Ask
+) -> tuple[Point | None, bool]:
+    """Shorten the step until the loss falls. Also tells whether an invalid mean was met."""
+    length, blocked = 1.0, False
+    for _ in range(MOST_TRIALS):
+        trial = objective.evaluate(point.coef + length * step, ask)
+        rise = trial.loss - point.loss
+        if trial.valid and rise <= noise - SUFFICIENT_DECREASE * length * decrement:
+            return trial, blocked
+        blocked |= not trial.valid
+        # The minimum of the parabola through what is known, within limits.
+        share = length * decrement / (2 * (rise + length * decrement)) if trial.valid else 0.5
+        longest = LONGEST_RETRY * (1 + np.abs(point.coef).max()) / np.abs(step).max()
+        length = min(length * min(max(share, 0.1), 0.5), longest)
+        ask = Ask(ask.stride)
+    return None, blocked

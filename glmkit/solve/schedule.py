@@ -1,0 +1,52 @@
+"""When a new Hessian is worth its cost, and from how many rows.
+
+With a Hessian from m of the rows, each step shrinks the error by about √(coefficients / m). So a
+few cheap passes can replace an exact Hessian. A sample that misleads shows itself in slow progress,
+and each Hessian must use several times the rows of the last, which soon leads to all of them.
+"""
+
+import math
+
+from glmkit.solve.objective import Objective
+
+GROWTH = 4  # Each Hessian takes at least this many times the rows of the one before.
+STALENESS = 0.01  # No Hessian shrinks the error by more for long, as the curvature moves.
+ROWS_PER_COEFFICIENT = 15  # Fewer than this make no usable sample.
+LEVEL_WEIGHT = 20  # A factor's level is seen in few rows, so it counts as many coefficients.
+FEWEST_BLOCKS = 32  # A sample must spread over sorted data.
+
+
+def demand(objective: Objective) -> float:
+    """The number of coefficients, weighted by how many rows each needs."""
+    design, predictors = objective.problem.design, len(objective.problem.fitted)
+    dense = design.storage.affine.shape[1]
+    return predictors * (dense + LEVEL_WEIGHT * (design.stored - dense))
+
+
+def widest_stride(objective: Objective) -> int:
+    """The thinnest usable sample, as one block in this many."""
+    fewest = FEWEST_BLOCKS * objective.problem.design.storage.height
+    return max(1, int(objective.rows / max(ROWS_PER_COEFFICIENT * demand(objective), fewest)))
+
+
+def contraction(objective: Objective, stride: int) -> float:
+    """How much a step should shrink the error, with a Hessian from one block in `stride`."""
+    return min(0.9, STALENESS + math.sqrt(demand(objective) * (stride - 1) / objective.rows))
+
+
+def next_stride(objective: Objective, last: int, ratio: float, distance: float) -> int:
+    """The stride of the next Hessian, or 0 to keep the one that had stride `last`.
+
+    The last step shrank the error by `ratio`, and it has to shrink `distance` times more.
+    """
+    if objective.hessian_cost + objective.factor_cost < objective.pass_cost / 4:
+        return 1
+
+    def cost(stride: int) -> float:
+        shrink = contraction(objective, stride) if stride else ratio
+        passes = math.log(max(distance, 1.0)) / -math.log(shrink) if 0 < shrink < 1 else math.inf
+        hessian = objective.hessian_cost / stride + objective.factor_cost if stride else 0.0
+        return passes * objective.pass_cost + hessian
+
+    widest = max(1, min(last // GROWTH, widest_stride(objective)))
+    return min([0, *{-(-widest // 2**k) for k in range(widest.bit_length() + 1)}], key=cost)

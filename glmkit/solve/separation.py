@@ -1,0 +1,187 @@
+"""Finds a direction along which the loss falls for ever, and the model that is its limit.
+
+Each row has a few *margins*, linear in η, whose growth never raises its loss. A separating direction
+grows some margins and leaves the rest exactly as they are. Only margins that are already easy are
+suspected: the direction must lie in the null space of the others, which is usually empty, and a linear
+program settles what is left. Every direction is checked on all rows, so there are no false alarms.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.data.columns import Floats
+from glmkit.families.shape import Cone, recession_cone
+from glmkit.solve import rank
+from glmkit.solve.basis import Basis
+from glmkit.solve.problem import Problem
+
+Mask = NDArray[np.bool_]
+
+EASY = 0.1  # A margin is a suspect once the loss falls more slowly than this along it.
+ZERO = 1e-12  # A margin below this share of the terms it adds up is rounding.
+FAR = 1000.0  # A margin this wide is infinite to float64, and leaves η 13 decimals.
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The model at the end of a separating direction."""
+
+    problem: Problem  # without the separated margins, and the coefficients that only they determine
+    separated: Mask  # (margins, rows)
+    direction: Floats  # (fitted, columns)
+    null: Floats  # (undetermined, fitted, columns): the directions that leave the limit unchanged
+    orthonormal: Floats  # (fitted, columns, determined): see `rank.Reduction`
+    rounding: (
+        Floats  # (1 + undetermined,): how far the direction and each null vector may be from 0
+    )
+
+
+@dataclass(frozen=True)
+class Margins:
+    """The margins (margins, rows) of a problem, as a linear function of its free coefficients."""
+
+    basis: Basis
+
+    @cached_property
+    def cone(self) -> Cone:
+        return recession_cone(self.basis.problem.family, self.basis.problem.y)
+
+    @cached_property
+    def _kinds(self) -> list[tuple[Floats, NDArray[np.intp]]]:
+        """Each kind of row's margins (margins, fitted predictors), and the rows of that kind."""
+        problem = self.basis.problem
+        kind = np.where(problem.row_weights > 0, self.cone.kind, -1)
+        table = self.cone.margins[:, :, problem.fitted]
+        return [(margins, np.flatnonzero(kind == k)) for k, margins in enumerate(table)]
+
+    def of(self, flat: Floats) -> Floats:
+        problem = self.basis.problem
+        eta = problem.design.times(problem.matrix(flat))
+        values = np.zeros((self.cone.margins.shape[1], problem.design.rows))
+        for margins, rows in self._kinds:
+            values[:, rows] = margins @ eta[:, rows]
+        return values
+
+    def transposed(self, values: Floats) -> Floats:
+        problem = self.basis.problem
+        pulls = np.zeros((len(problem.fitted), problem.design.rows))
+        for margins, rows in self._kinds:
+            pulls[:, rows] = margins.T @ values[:, rows]
+        return problem.flat(problem.design.transposed_times(pulls))
+
+    def columns(self, held: Mask) -> rank.Columns:
+        """The matrix with a row for each held margin."""
+        problem, blocks = self.basis.problem, []
+        for a, b in zip(*np.tril_indices(len(problem.fitted)), strict=True):
+            weights = np.zeros(problem.design.rows)
+            for margins, rows in self._kinds:
+                if (products := margins[:, a] * margins[:, b]).any():
+                    weights[rows] = products @ held[:, rows]
+            blocks.append(problem.design.gram(weights))
+        gram = problem.assemble(blocks)
+        blur = np.sqrt(gram.diagonal()) + self.cancelled * np.sqrt(held.sum())
+        return rank.Columns(gram, blur, self.of, lambda z: z * held, self.transposed)
+
+    @cached_property
+    def cancelled(self) -> Floats:
+        problem = self.basis.problem
+        return problem.flat(np.tile(self.basis.cancelled, (len(problem.fitted), 1)))
+
+    def rounded(self, values: Floats, directions: Floats) -> Floats:
+        """Margins (..., directions), with 0 for those that are only rounding."""
+        return np.where(
+            np.abs(values) > ZERO * (np.abs(directions) @ (1 + self.cancelled)), values, 0.0
+        )
+
+    def along(self, directions: Floats, margin: NDArray[np.intp], row: NDArray[np.intp]) -> Floats:
+        """Some margins (chosen, directions)."""
+        problem = self.basis.problem
+        coef = np.concatenate([problem.matrix(direction) for direction in directions])
+        eta = problem.design.take(row).times(coef).reshape(len(directions), -1, len(row))
+        table = self.cone.margins[self.cone.kind[row], margin][:, problem.fitted]
+        return self.rounded(np.einsum("ik,dki->id", table, eta), directions)
+
+    def easy(self, current: Problem, coef: Floats) -> Mask:
+        """The margins that may grow, and that pull little on the current fit."""
+        family = current.family
+        gradient = family.evaluate(family.score, current.eta(coef), current.y)[1:]
+        gradient[:, current.row_weights == 0] = 0.0
+        easy = np.zeros((self.cone.margins.shape[1], current.design.rows), bool)
+        for margins, grows, (_, rows) in zip(
+            self.cone.margins, self.cone.grows, self._kinds, strict=True
+        ):
+            easy[:, rows] = grows[:, None] & (np.linalg.pinv(margins).T @ -gradient[:, rows] < EASY)
+        return easy
+
+
+def find(margins: Margins, known: Limit | None, coef: Floats) -> Limit | None:
+    """The limit, if the fit at `coef` gives away a separation beyond the `known` one."""
+    problem = margins.basis.problem
+    if not margins.cone.grows[margins.cone.kind].any():
+        return None
+    loose = margins.easy(problem if known is None else known.problem, coef)
+    while loose.sum() > (0 if known is None else known.separated.sum()):
+        columns = margins.columns(~loose & (problem.row_weights > 0))
+        held = rank.reduce(columns)
+        if not len(held.null):
+            return None
+        # A margin that a random null vector leaves at 0 is left at 0 by them all.
+        probe = mixture(held.null)
+        loose &= margins.rounded(margins.of(probe), probe) != 0
+        direction, stuck = _direction(margins, held, loose, problem.flat(coef))
+        if direction is not None and (known is None or loose.sum() > known.separated.sum()):
+            return _limit(margins, loose, direction, held, columns.blur)
+        if direction is not None or not len(stuck):
+            return None
+        loose[tuple(np.argwhere(loose)[stuck].T)] = False
+    return None
+
+
+def mixture(vectors: Floats) -> Floats:
+    """A fixed, generic combination of some vectors, each of about the same size."""
+    sizes = np.abs(vectors).reshape(len(vectors), -1).max(axis=1)
+    return np.tensordot(np.random.default_rng(0).uniform(1, 2, len(vectors)) / sizes, vectors, 1)
+
+
+def _direction(
+    margins: Margins, held: rank.Reduction, loose: Mask, coef: Floats
+) -> tuple[Floats | None, NDArray[np.intp]]:
+    """A null vector of the held margins that grows all the loose ones, or some that none grows."""
+    from glmkit.solve.programs import positive_direction
+
+    margin, row = np.nonzero(loose)
+    if not len(row):
+        return None, row
+    z, stuck = positive_direction(
+        lambda chosen: margins.along(held.null, margin[chosen], row[chosen]),
+        lambda z: margins.rounded(margins.of(z @ held.null)[loose], z @ held.null),
+        guess=np.delete(coef, held.kept),  # Each null vector has a 1 for its own aliased column.
+    )
+    return None if z is None else z @ held.null, stuck
+
+
+def _limit(
+    margins: Margins, separated: Mask, direction: Floats, held: rank.Reduction, blur: Floats
+) -> Limit:
+    problem, cone = margins.basis.problem, margins.cone
+    # A row leaves when all its margins do. Otherwise an offset pushes the separated ones far out.
+    gone = (separated | ~cone.margins.any(axis=2)[cone.kind].T).all(axis=0)
+    offset = problem.offset
+    if len(partly := np.flatnonzero(separated.any(axis=0) & ~gone)):
+        shape = (problem.family.predictors, problem.design.rows)
+        offset = np.zeros(shape) if offset is None else offset.copy()
+        for kind in np.unique(cone.kind[partly]):
+            rows = partly[cone.kind[partly] == kind]
+            offset[:, rows] += FAR * np.linalg.pinv(cone.margins[kind]) @ separated[:, rows]
+    free = problem.matrix(np.isin(np.arange(problem.size), held.kept).astype(np.float64)) > 0
+    limit = replace(problem, weights=problem.row_weights * ~gone, offset=offset, free=free)
+    vectors = np.vstack([direction, held.null])
+    matrices = np.array([problem.matrix(vector) for vector in vectors])
+    orthonormal = problem.padded(held.orthonormal).reshape(
+        *problem.shape, held.orthonormal.shape[1]
+    )
+    rounding = rank.ALIASED * np.abs(vectors) @ blur
+    return Limit(limit, separated, matrices[0], matrices[1:], orthonormal, rounding)

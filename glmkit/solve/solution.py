@@ -1,0 +1,175 @@
+"""What the solver hands back, in the caller's own columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.data.columns import Floats
+from glmkit.data.design import Design
+from glmkit.errors import ConvergenceError, DataChangedError
+from glmkit.families import Family
+from glmkit.families.shape import limit_eta
+from glmkit.kernels import sweep
+from glmkit.solve import separation
+from glmkit.solve.basis import Basis
+from glmkit.solve.cholesky import factorise, factorise_with_ridge
+from glmkit.solve.newton import Goal
+from glmkit.solve.objective import Ask, Objective, Point
+from glmkit.solve.problem import Problem, linear
+from glmkit.solve.stint import Stint
+
+# The barrier stops this near the edge, so a coefficient this small beside the others is zero.
+BARRIER_REMNANT = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Fitted coefficients (fitted predictors, columns), with all that prediction needs.
+
+    `direction` and the probes are scaled so that their product with a typical row is at most 1.
+    """
+
+    status: str
+    fitted: NDArray[np.int64]  # the predictors that have coefficients
+    finite: Floats
+    aliased: NDArray[np.bool_]  # (columns,)
+    rank: int  # the number of coefficients, less the aliased ones
+    shown: Floats  # `finite`, with ±inf for what diverges and NaN for what is undetermined
+    alias_probe: Floats | None = None  # (1, columns): a row is determined if this gives it 0
+    direction: Floats | None = None
+    limit_probe: Floats | None = None  # likewise, for a row that `direction` gives 0
+
+    def eta(self, family: Family, design: Design, offset: Floats | None) -> Floats:
+        """Every predictor (predictors, rows): ±inf in the limit, and NaN where undetermined."""
+
+        def product(coef: Floats) -> Floats:
+            return linear(design, coef, self.fitted, family.predictors)
+
+        eta = product(self.finite)
+        if offset is not None:
+            eta += offset
+        if self.direction is not None and self.limit_probe is not None:
+            drift, loose = product(self.direction), product(self.limit_probe)
+            eta = limit_eta(family, eta, drift, loose, separation.ZERO)
+        if self.alias_probe is not None:
+            eta[:, np.abs(design.times(self.alias_probe)[0]) > separation.ZERO] = np.nan
+        return eta
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """An estimate, and the well-conditioned problem that it solves, for whatever needs the rows."""
+
+    estimate: Estimate
+    problem: Problem  # in working columns, without any separated rows
+    coef: Floats  # in working columns
+    matrix: Floats  # (columns, working columns)
+    root: Floats | None  # the inverse information in the working coefficients is root @ root.T
+    point: Point
+    losses: list[float]
+
+    @property
+    def misfit(self) -> tuple[float, float]:
+        """The weighted sums of the family's two misfit outputs."""
+        return self.point.sums[sweep.DEVIANCE], self.point.sums[sweep.PEARSON]
+
+    def lift(self, vectors: Floats) -> Floats:
+        """Vectors (free working coefficients, k) as vectors (fitted × columns, k)."""
+        problem, count = self.problem, vectors.shape[1]
+        lifted = self.matrix @ problem.padded(vectors).reshape(*problem.shape, count)
+        return lifted.reshape(len(lifted) * len(self.matrix), count)
+
+    def require_unchanged(self) -> None:
+        again = Objective(self.problem).evaluate(self.point.coef, Ask(report=True))
+        if again.checksum != self.point.checksum:
+            raise DataChangedError(
+                "the data has been edited since the fit, and this needs it as it was: "
+                "fit again, or fit on a copy"
+            )
+
+
+def conclude(
+    stint: Stint,
+    goal: Goal,
+    base: Basis | None = None,
+    aliases: Floats | None = None,
+    limit: separation.Limit | None = None,
+) -> Solution:
+    """The solution at a settled stint, which ran on `base`'s working columns if that is given."""
+    problem = stint.basis.problem
+    point, coef, root = _last_look(stint, goal)
+    matrix = stint.basis.matrix if base is None else base.matrix @ stint.basis.matrix
+    finite = coef @ matrix.T
+    if base is None or aliases is None:
+        estimate = Estimate(
+            "converged", problem.fitted, finite, np.zeros(len(matrix), bool), problem.size, finite
+        )
+    else:
+        estimate = _qualified(finite, base, aliases, limit, stint.on_boundary)
+    return Solution(estimate, problem, coef, matrix, root, point, stint.run.losses)
+
+
+def _last_look(stint: Stint, goal: Goal) -> tuple[Point, Floats, Floats | None]:
+    """The report, coefficients and inverse information, with another pass only if one is needed."""
+    problem, run = stint.basis.problem, stint.run
+    family, point, flat = problem.family, run.point, run.coef
+    canonical = family.expected is family.observed
+    # The run's own factor serves if it is the information at the end, as it always is when constant.
+    reuse = run.model.stride == 1 and canonical and (family.quadratic or point.ask.stride == 1)
+    informed = reuse or (point.ask.stride == 1 and point.ask.expected)
+    if not point.ask.report or (goal.information and not informed):
+        ask, objective = Ask(int(goal.information), expected=True, report=True), Objective(problem)
+        point, reuse = objective.evaluate(flat, ask), False
+        if not point.valid:  # The last step, too small to matter, crossed the edge.
+            point, flat = objective.evaluate(run.point.coef, ask), run.point.coef
+    if not point.valid:
+        raise ConvergenceError("the optimum could not be evaluated in float64")
+    root = None
+    if goal.information and reuse:
+        root = run.model.factor.inverse_root()
+    elif goal.information and point.hessian is not None:
+        root = (factorise(point.hessian) or factorise_with_ridge(point.hessian)).inverse_root()
+    return point, problem.matrix(flat), root
+
+
+def _qualified(
+    finite: Floats, base: Basis, aliases: Floats, limit: separation.Limit | None, on_boundary: bool
+) -> Estimate:
+    """The estimate where columns may be aliased, and the optimum on the edge or at infinity."""
+    problem = base.problem
+
+    def unit(coef: Floats) -> Floats:
+        return coef / (np.abs(coef) @ base.reach).sum()
+
+    if on_boundary:
+        sizes = np.abs(finite) * base.reach
+        finite = np.where(sizes > BARRIER_REMNANT * sizes.max(), finite, 0.0)
+    aliased = ~np.isin(np.arange(finite.shape[1]), base.kept)
+    shown = np.where(aliased, np.nan, finite)
+    alias_probe = direction = limit_probe = None
+    if len(aliases):
+        alias_probe = unit(separation.mixture(aliases * base.reach)[None] / base.reach)
+    if limit is not None:
+        # How far rounding could move a coefficient, for each unit that it moves the margins.
+        sensitivity = np.linalg.norm(base.matrix @ limit.orthonormal, axis=-1)
+        vectors = base.original(np.concatenate([limit.direction[None], limit.null]))
+        involved = np.abs(vectors) > sensitivity * limit.rounding[:, None, None]
+        shown[involved.any(axis=0)] = np.nan
+        shown[involved[0]] = np.copysign(np.inf, vectors[0][involved[0]])
+        direction, limit_probe = (
+            unit(vectors[0]),
+            unit(base.original(separation.mixture(limit.null))),
+        )
+    status = "separated" if limit else "boundary" if on_boundary else "converged"
+    return Estimate(
+        status,
+        problem.fitted,
+        finite,
+        aliased,
+        problem.size,
+        shown,
+        alias_probe,
+        direction,
+        limit_probe,
+    )

@@ -1,0 +1,131 @@
+"""Starting values: a valid point, a better one from a sample of the rows, and rival peaks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from glmkit.data.arrays import require_finite
+from glmkit.data.columns import Floats
+from glmkit.errors import ConvergenceError
+from glmkit.families.shape import null_eta
+from glmkit.kernels import sweep
+from glmkit.solve import schedule
+from glmkit.solve.cholesky import factorise, factorise_with_ridge
+from glmkit.solve.newton import Goal, Model, Run, minimise
+from glmkit.solve.objective import Ask, Objective, Point
+from glmkit.solve.problem import Problem
+
+WIDE_OFFSET = 20.0  # An offset that spans more than this can put a plain start far out.
+SAMPLE_ROWS_PER_COEFFICIENT = 400  # leaves the start about 5% of a row's spread from the optimum
+SMALLEST_STRIDE = 8  # A larger sample costs more than the passes it saves.
+WORTH_SAMPLING = 1e6  # nanoseconds for a pass with its Hessian
+
+MOST_RIVALS, FEWEST_RIVALS = 12, 2
+RIVALS_COST = 4e6  # nanoseconds of passes to share among them
+SAME_PEAK = 1e-9  # Losses closer than this, relatively, belong to one peak.
+
+
+def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> Run:
+    """One stint of Newton's method, from the first valid one of `starts`, or else from scratch."""
+    for coef in starts if objective.problem.size else [np.zeros(objective.problem.shape)]:
+        if (point := objective.evaluate(objective.problem.flat(coef), Ask(stride=1))).valid:
+            return minimise(objective, point, goal)
+    if objective.exact and (sampled := _from_sample(objective)):
+        return minimise(objective, sampled[0], goal, sampled[1])
+    return minimise(objective, _valid_point(objective), goal)
+
+
+def _from_sample(objective: Objective) -> tuple[Point, Model] | None:
+    """Fit a sample of the rows, to its own precision, unless it says too little."""
+    problem = objective.problem
+    if objective.pass_cost + objective.hessian_cost < WORTH_SAMPLING or problem.family.quadratic:
+        return None
+    demand = schedule.demand(objective)
+    wanted = max(objective.rows / (SAMPLE_ROWS_PER_COEFFICIENT * demand), SMALLEST_STRIDE)
+    every = min(int(wanted), schedule.widest_stride(objective))
+    if every < SMALLEST_STRIDE // 2:
+        return None
+    sample = Objective(problem, every)
+    point = sample.evaluate(problem.flat(next(_candidates(problem))), Ask(stride=1))
+    if not (point.valid and point.sums[sweep.SCORE_SQUARES]):
+        return None
+    # Rare events and uneven weights leave a few rows with all the information.
+    effective = point.sums[sweep.SCORE_SIZE] ** 2 / point.sums[sweep.SCORE_SQUARES] / every
+    if effective < schedule.ROWS_PER_COEFFICIENT * demand / 4:
+        return None
+    sampling_error = (problem.size * every) ** 0.5
+    run = minimise(sample, point, Goal(tolerance=sampling_error / 4, wary=True))
+    if not run.converged or not (point := objective.evaluate(run.coef, Ask())).valid:
+        return None
+    return point, replace(run.model, stride=every * run.model.stride)
+
+
+def _valid_point(objective: Objective) -> Point:
+    problem, best = objective.problem, None
+    compare = problem.offset is not None and np.ptp(problem.offset) > WIDE_OFFSET
+    for coef in _candidates(problem):
+        point = objective.evaluate(problem.flat(coef), Ask(stride=1))
+        if not point.valid:
+            require_finite(problem.design)
+        elif not compare:
+            return point
+        elif best is None or point.loss < best.loss:
+            best = point
+    if best is None:
+        raise ConvergenceError(
+            f"no coefficients give every row a valid mean under the {problem.family.link} link: "
+            "check the offset, add an intercept, or use a link such as log that allows any value"
+        )
+    return best
+
+
+def _candidates(problem: Problem) -> Iterator[Floats]:
+    """Coefficients to start from, the likeliest and cheapest first."""
+    design, family = problem.design, problem.family
+    level = null_eta(family, problem.y, problem.weights, problem.fitted)[problem.fitted]
+    offset = None if problem.offset is None else problem.offset[problem.fitted]
+    present = problem.row_weights > 0 if offset is not None or not design.intercept else None
+
+    def constant(values: Floats) -> Floats:
+        coef = np.zeros(problem.shape)
+        coef[:, : design.intercept] = values[:, None]
+        return coef
+
+    if design.intercept:
+        yield constant(level if offset is None else level - offset.mean(axis=1, where=present))
+    if present is not None:
+        target = (level[:, None] - (0.0 if offset is None else offset)) * present
+        gram = design.gram(present.astype(np.float64))
+        factor = factorise(gram) or factorise_with_ridge(gram)
+        yield np.array([factor.solve(sums) for sums in design.transposed_times(target)])
+        for extreme in (np.max, np.min) if offset is not None else ():
+            yield constant(level - extreme(offset[:, present], axis=1))
+        yield np.zeros(problem.shape)
+        if family.predictors == 1 and np.isfinite(family.eta_range).any():
+            from glmkit.solve.programs import inside_range
+
+            yield inside_range(problem, abs(level[0]) or 1.0)
+
+
+def better_peak(problem: Problem, run: Run) -> Floats | None:
+    """Coefficients with a lower loss than the run's, from other starts, for a non-convex loss.
+
+    Rival peaks come from fitting different rows well, so each start is a fit to a few random rows.
+    """
+    objective, best = Objective(problem), run.point
+    present = np.flatnonzero(problem.row_weights)
+    random = np.random.default_rng(0)
+    count = int(np.clip(RIVALS_COST / objective.pass_cost, FEWEST_RIVALS, MOST_RIVALS))
+    sizes = np.geomspace(problem.size + 1, 12 * problem.size, count).astype(int)
+    for size in np.minimum(sizes, max(len(present) * 3 // 4, 1)):
+        few = problem.take(np.sort(random.choice(present, size, replace=False)))
+        point = Objective(few).evaluate(problem.flat(next(_candidates(problem))), Ask(stride=1))
+        if not point.valid:
+            continue
+        start = minimise(Objective(few), point, Goal(tolerance=0.3)).coef
+        if (point := objective.evaluate(start, Ask(stride=1))).valid:
+            rival = minimise(objective, point, Goal(tolerance=1e-2)).point
+            if rival.loss < best.loss - SAME_PEAK * best.sums[sweep.LOSS_SIZE]:
+                best = rival
+    return None if best is run.point else problem.matrix(best.coef)

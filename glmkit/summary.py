@@ -1,0 +1,168 @@
+"""A fit's summary, as text, HTML or LaTeX."""
+
+import html
+import math
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from glmkit import notices
+from glmkit.data.coding import TableCoding
+from glmkit.inference import wald
+from glmkit.model import Model
+
+WIDTH = 88
+SMALLEST_P = 1e-16
+
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # which a line break would swallow
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """A heading, the table of coefficients, and remarks. It shows itself in a terminal or Jupyter."""
+
+    heading: tuple[str, ...]
+    table: tuple[tuple[str, ...], ...]  # The first row and the first column are labels.
+    remarks: tuple[str, ...]
+
+    def text(self) -> str:
+        """Plain text, as `print` gives it."""
+        widths = [max(map(len, column)) for column in zip(*self.table, strict=True)]
+        rows = [
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+            for row in self.table
+        ]
+        remarks = [
+            line if len(line) <= WIDTH else textwrap.fill(line, WIDTH) for line in self.remarks
+        ]
+        return "\n".join([*self.heading, "", *rows, "", *remarks])
+
+    def html(self) -> str:
+        """An HTML fragment."""
+
+        def row(cells: tuple[str, ...], tag: str) -> str:
+            label, *rest = map(html.escape, cells)
+            numbers = "".join(f'<{tag} style="text-align: right">{cell}</{tag}>' for cell in rest)
+            return f'<tr><th style="text-align: left">{label}</th>{numbers}</tr>'
+
+        heading, remarks = (
+            "<br>".join(map(html.escape, lines)) for lines in (self.heading, self.remarks)
+        )
+        body = "\n".join(row(cells, "td") for cells in self.table[1:])
+        table = f"<table>\n<thead>{row(self.table[0], 'th')}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">\n<p>{heading}</p>\n{table}\n<p>{remarks}</p>\n</div>'
+
+    def latex(self) -> str:
+        """A LaTeX fragment that needs no package."""
+
+        def plain(text: str) -> str:
+            return "".join(_LATEX.get(character, character) for character in text)
+
+        def number(text: str) -> str:
+            power = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", text)
+            return (
+                "$" + power.replace("inf", r"\infty").replace("NaN", r"\mathrm{NaN}") + "$"
+                if text
+                else ""
+            )
+
+        rows = [
+            " & ".join([plain(label), *map(number, rest)]) + r" \\"
+            for label, *rest in self.table[1:]
+        ]
+        header = " & ".join(map(plain, self.table[0])) + r" \\ \hline"
+        columns = "l" + "r" * (len(self.table[0]) - 1)
+        table = [rf"\begin{{tabular}}{{{columns}}} \hline", header, *rows, r"\hline \end{tabular}"]
+        heading, remarks = (
+            " \\\\\n".join(map(plain, lines)) for lines in (self.heading, self.remarks)
+        )
+        return "\n".join(
+            [
+                r"\noindent " + heading,
+                r"\begin{center}",
+                *table,
+                r"\end{center}",
+                r"\noindent " + remarks,
+            ]
+        )
+
+    __str__ = __repr__ = text
+    _repr_html_ = html
+
+    def __contains__(self, text: str) -> bool:
+        return text in self.text()
+
+
+def summarise(model: Model, measures: Mapping[str, float], level: float) -> Summary:
+    """`measures` holds the null deviance, the log-likelihood, the AIC and the BIC."""
+    return Summary(_heading(model), _table(model, level), _remarks(model, measures))
+
+
+def _heading(model: Model) -> tuple[str, ...]:
+    family, coding = model.family, model.coding
+    constants = "".join(f", {name} = {value:.6g}" for name, value in family.constants.items())
+    method = ", Firth's penalised likelihood" * model.firth
+    lines = [f"Family: {family.name}{constants}, {family.link} link{method}"]
+    if isinstance(coding, TableCoding) and not coding.encoder.model.is_frame:
+        lines.append(f"Formula: {coding.encoder.formula}")
+    if model.classes is not None and model.predictor_names is not None:
+        others = [str(label) for label in model.classes if label not in model.predictor_names]
+        lines += [f"Reference class: {label}" for label in others]
+    elif model.classes is not None and model.classes != (0, 1):
+        lines.append(f"Success: {coding.response_name} = {model.classes[1]}")
+    dropped = f" ({model.dropped:,} incomplete dropped)" if model.dropped else ""
+    return (*(" ".join(line.split()) for line in lines), f"Rows: {model.n:,}{dropped}")
+
+
+def _table(model: Model, level: float) -> tuple[tuple[str, ...], ...]:
+    columns = {"estimate": model.coef}
+    if model.cov_root is not None:
+        columns = wald.columns(model.coef, model.se, model.df_tests, level)
+    tail = 50 * (1 - level)
+    labels = {
+        "statistic": "z" if model.df_tests is None else "t",
+        "lower": f"{tail:g}%",
+        "upper": f"{100 - tail:g}%",
+    }
+    cells = [[_cell(name, value) for value in values.tolist()] for name, values in columns.items()]
+    names = [" ".join(name.split()) for name in model.names]
+    return ("", *(labels.get(name, name) for name in columns)), *zip(names, *cells, strict=True)
+
+
+def _cell(column: str, value: float) -> str:
+    if math.isnan(value):
+        return "NaN" if column == "estimate" else ""
+    if column == "p":
+        return f"<{SMALLEST_P:g}" if value < SMALLEST_P else f"{value:#.3g}"
+    return (
+        f"{value:.2f}"
+        if column == "statistic" and abs(value) < 1e6
+        else f"{value:#.5g}".rstrip(".")
+    )
+
+
+def _remarks(model: Model, measures: Mapping[str, float]) -> tuple[str, ...]:
+    lines = [
+        f"Deviance: {model.deviance:.6g} on {model.df_resid:,} degrees of freedom "
+        f"(null: {measures['null_deviance']:.6g})"
+    ]
+    if model.family.has_likelihood:
+        lines.append(
+            "Log-likelihood: {loglik:.6g}, AIC: {aic:.6g}, BIC: {bic:.6g}".format(**measures)
+        )
+    if model.family.has_dispersion:
+        lines.append(f"Dispersion: {model.dispersion:.6g}")
+    if model.cov_kind not in ("model", None):
+        lines.append(f"Standard errors: {model.cov_kind}")
+    lines.append(f"Status: {model.estimate.status}")
+    return (*lines, *(message for _, message in notices.remarks(model)))

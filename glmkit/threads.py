@@ -1,0 +1,115 @@
+"""Runs a task over ranges of rows on several threads, with the same result on every run."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from glmkit.errors import InputError
+
+Result = TypeVar("Result")
+
+# Costs are rough nanoseconds on one core.
+WORTH_A_THREAD = 1.5e5  # Waking a thread takes tens of microseconds.
+LONGEST_RANGE = 1e8  # Python notices Ctrl-C only between ranges.
+MOST_THREADS = 1024
+TINY_MATRIX = 8000  # entries
+
+_count: int | None = None
+
+
+def set_threads(count: int | None) -> None:
+    """Set how many threads a fit may use.
+
+    With None, the default, it is ``OMP_NUM_THREADS`` if that is set, and otherwise the number of
+    cores this process may run on. Results are bit-identical from run to run at a given count.
+
+    Examples
+    --------
+    >>> set_threads(1)
+    >>> get_threads()
+    1
+    >>> set_threads(None)
+    """
+    global _count
+    if count is not None and count not in range(1, MOST_THREADS + 1):
+        raise InputError(f"the thread count must be from 1 to {MOST_THREADS}, not {count!r}")
+    _count = None if count is None else int(count)
+
+
+def get_threads() -> int:
+    """The number of threads a fit may use. See `set_threads`."""
+    if _count is not None:
+        return _count
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(limit):
+        return int(limit)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def over_rows(
+    task: Callable[[int, int], Result], rows: int, row_cost: float, multiple: int = 1
+) -> Iterator[Result]:
+    """Yield task(start, stop) for consecutive ranges, which start on a multiple of `multiple`."""
+    cost = rows * row_cost
+    if cost < 2 * WORTH_A_THREAD:
+        yield task(0, rows)
+        return
+    threads = min(get_threads(), int(cost / WORTH_A_THREAD))
+    ranges = threads * int(1 + cost / (threads * LONGEST_RANGE))
+    length = -(-rows // (ranges * multiple)) * multiple
+    bounds = [(start, min(start + length, rows)) for start in range(0, rows, length)]
+    for first in range(0, len(bounds), threads):
+        own, *others = bounds[first : first + threads]
+        futures = [_pool().submit(task, *other) for other in others]
+        yield task(*own)
+        for future in futures:
+            yield future.result()
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MOST_THREADS, "glmkit")  # It starts threads only as it needs them.
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any fit runs. Its idle threads spin, and would starve ours."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock, self.holders = threading.Lock(), 0
+
+    @functools.cached_property
+    def controller(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas")
+
+    def __call__(self, size: float) -> contextlib.AbstractContextManager[None]:
+        """A context for work on matrices of this size. Tiny ones never wake BLAS's threads."""
+        return self._held() if size > TINY_MATRIX else contextlib.nullcontext()
+
+    @contextlib.contextmanager
+    def _held(self) -> Iterator[None]:
+        with self.lock:
+            if not self.holders:
+                self.limit = self.controller.limit(limits=1)
+            self.holders += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.holders -= 1
+                if not self.holders:
+                    self.limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=serial_blas.reset)
