@@ -10,7 +10,6 @@ import pandas as pd
 from glmkit.data.formula.expressions import Expression
 from glmkit.data.formula.functions import Factor
 from glmkit.data.formula.labels import Labels, refuse_disguised, warn_of_lookalikes
-from glmkit.data.formula.notices import warn
 from glmkit.data.formula.running import Run, Scope
 from glmkit.data.formula.table import (
     Column,
@@ -21,7 +20,7 @@ from glmkit.data.formula.table import (
     refuse_infinite,
     spread,
 )
-from glmkit.errors import InputError
+from glmkit.errors import InputError, warn
 
 # A term is tried on two sets of this many rows, to see whether it depends on the other rows.
 _TRIAL_ROWS = 32
@@ -127,7 +126,8 @@ def _compute(
     except Exception as error:
         _refuse_disguised_inputs(expression, columns)
         kinds = ", ".join(f"{n!r} is a {kind_of(columns[n])}" for n in expression.columns)
-        raise InputError(f"cannot evaluate {expression.label}, where {kinds}: {error}") from error
+        reason = "combine tests as (x > 0) & (x < 1)" if "truth value" in str(error) else error
+        raise InputError(f"cannot evaluate {expression.label}, where {kinds}: {reason}") from error
     if len(_content(value)) != len(inputs[0]):
         raise InputError(
             f"{expression.label} gives {len(_content(value))} values for {len(inputs[0])} rows"

@@ -9,8 +9,8 @@ from formulaic.transforms import TRANSFORMS, stateful_transform
 
 from glmkit.data.columns import Floats
 from glmkit.data.formula.labels import Labels, Level, as_labels, as_level
-from glmkit.data.formula.notices import warn
 from glmkit.data.formula.table import as_column
+from glmkit.errors import warn
 
 # A basis is dense, so a slip such as df=10000 would otherwise exhaust memory slowly.
 MAX_BASIS = 200

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from glmkit.data.formula.notices import warn
-from glmkit.errors import InputError
+from glmkit.errors import InputError, warn
 
 Level: TypeAlias = str | int | float | bool
 Codes: TypeAlias = NDArray[np.int32]

@@ -172,7 +172,8 @@ def _remember(
         not_rowwise=tuple(
             one.label
             for one in model.expressions
-            if one.unlisted and depends_on_other_rows(one, columns, values[one], scope)
+            if (one.unlisted or scope.context.keys() & one.names)
+            and depends_on_other_rows(one, columns, values[one], scope)
         ),
     )
 
@@ -184,11 +185,11 @@ def _needed(context: Mapping[str, Any], expressions: Sequence[Expression]) -> di
 def _resolve(
     expressions: Sequence[Expression], table: Table, context: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Return the names that come from the caller. Only a function can replace one of ours."""
+    """Return the names that come from the caller."""
     found = {}
     for name in (name for expression in expressions for name in expression.names):
         if name in KNOWN_NAMES:
-            if callable(context.get(name)) and context[name] is not KNOWN_NAMES[name]:
+            if _replaces_ours(name, context):
                 found[name] = context[name]
         elif name in context:
             found[name] = _constant(name, context[name], table.rows)
@@ -202,12 +203,19 @@ def _resolve(
     return found
 
 
+def _replaces_ours(name: str, context: Mapping[str, Any]) -> bool:
+    """In a module's namespace only its own functions count, and not `from math import log`."""
+    given = context.get(name)
+    if not callable(given) or given is KNOWN_NAMES[name]:
+        return False
+    return "__name__" not in context or getattr(given, "__module__", None) == context["__name__"]
+
+
 def _constant(name: str, value: Any, rows: int) -> Any:
-    if not isinstance(value, np.ndarray | pd.Series | list) or np.ndim(value) == 0:
-        return value
-    if len(value) == rows > _LONGEST_CONSTANT:
+    shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", None)
+    if isinstance(shape, tuple) and shape[:1] == (rows,) and rows > _LONGEST_CONSTANT:
         raise InputError(f"{name!r} has a value for each row, so make it a column of the data")
-    return value.copy()
+    return value.copy() if isinstance(value, np.ndarray | pd.Series | list | dict) else value
 
 
 def _read_extras(extras: Mapping[str, Any], table: Table) -> tuple[dict[str, Column], Mask | None]:

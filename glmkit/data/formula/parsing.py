@@ -19,6 +19,7 @@ from formulaic.parser.algos import tokenize
 from formulaic.parser.types import Factor, Token
 
 from glmkit.data.formula.expressions import Expression, column_expression, python_expression
+from glmkit.data.formula.operators import BoundedOperators
 from glmkit.errors import InputError
 
 Term: TypeAlias = tuple[Expression, ...]
@@ -106,7 +107,7 @@ def parse(
             sides.append(parser.side(right, others))
     except InputError:
         raise
-    except (FormulaicError, SyntaxError, ValueError, RecursionError, StopIteration) as error:
+    except (FormulaicError, SyntaxError, ValueError, RecursionError) as error:
         reason = " ".join(_COLOUR.sub("", str(error)).split())
         raise InputError(f"cannot read the formula {text!r}: {reason}") from None
     if any((response,) in side.terms for side in sides):
@@ -197,7 +198,7 @@ class _Parser:
 def _terms(text: str, others: Sequence[str], *, intercept: bool) -> SimpleFormula:
     terms = Formula(
         text,
-        _parser=DefaultFormulaParser(include_intercept=intercept),
+        _parser=DefaultFormulaParser(BoundedOperators(), include_intercept=intercept),
         _context={
             "__formulaic_variables_available__": others,
             "__formulaic_variables_used_lhs__": (),

@@ -65,6 +65,8 @@ def open_table(data: Any) -> Table:
     """Wrap a data frame, an Arrow table, a record array or a dict of columns."""
     if isinstance(data, pd.DataFrame):
         return _open_pandas(data)
+    if isinstance(data, pd.Series):  # One row, such as frame.iloc[0].
+        data = data.to_dict()
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     if isinstance(data, Mapping):
@@ -89,17 +91,22 @@ def _open_pandas(frame: pd.DataFrame) -> Table:
 
 def _open_mapping(data: Mapping[Any, Any]) -> Table:
     """A single value stands for a constant column."""
-    values = list(data.values())
-    lengths = [len(value) for value in values if not pd.api.types.is_scalar(value)]
+    values = [one[()] if isinstance(one, np.ndarray) else one for one in data.values()]
+    lengths = [len(value) for value in values if _is_column(value)]
     rows = lengths[0] if lengths else min(len(values), 1)
     index = next((value.index for value in values if isinstance(value, pd.Series)), None)
 
     def fetch(at: int) -> Any:
-        if pd.api.types.is_scalar(values[at]):
+        if not _is_column(values[at]):
             return as_column("a value", [values[at]])[np.zeros(rows, dtype=np.intp)]
         return values[at]
 
     return Table(tuple(map(str, data)), rows, index, fetch)
+
+
+def _is_column(value: Any) -> bool:
+    is_sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+    return is_sized and not isinstance(value, str | bytes)
 
 
 def _is_shuffled(own: pd.Index, index: pd.Index | None) -> bool:

@@ -31,6 +31,8 @@ from glmkit.errors import InputError
 
 # Each cell of a term gets a name and a coefficient, whether or not any row falls in it.
 MAX_CELLS = 100_000
+# Choosing a term's columns for full rank takes time exponential in its number of factors.
+MAX_ORDER = 8
 # Helmert and difference contrasts are dense, so their size is the square of the levels.
 MAX_CONTRAST_ENTRIES = 4_000_000
 # Orthogonal polynomials of higher degree lose their orthogonality to rounding.
@@ -90,6 +92,8 @@ def _check_cells(label: str, values: Sequence[Value]) -> None:
         len(value.labels.levels) if isinstance(value, Factor) else len(value.fields or "1")
         for value in values
     ]
+    if sum(size > 1 for size in sizes) > MAX_ORDER:
+        raise InputError(f"the term {label} multiplies more than {MAX_ORDER} factors and bases")
     if math.prod(sizes) > MAX_CELLS:
         raise InputError(
             f"the term {label} has {' × '.join(f'{size:,}' for size in sizes)} levels, and the "

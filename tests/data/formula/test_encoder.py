@@ -82,6 +82,13 @@ def test_the_kept_columns_can_be_encoded_again_with_one_changed(frame, dense):
         assert_allclose(got.offset, np.log(expected.z))
 
 
+def test_one_row_may_be_a_series_or_a_dict_of_values(frame, dense):
+    encoder, encoded = learn("y ~ a * x + flag + C(k)", frame)
+    row = frame.iloc[3]
+    for new in (row, dict(row), {name: np.array(value) for name, value in row.items()}):
+        assert_array_equal(dense(encoder, encoder.encode(new)), dense(encoder, encoded)[3:4])
+
+
 def test_an_encoder_holds_no_rows(frame):
     formula = "y ~ a * bs(x, df=4) + scale(z) + I(k - np.mean(k))"
     encoder, _ = learn(formula, pd.concat([frame] * 100), extras={"weights": np.ones(12_000)})

@@ -1,3 +1,4 @@
+import math
 import pickle
 
 import numpy as np
@@ -150,8 +151,15 @@ def test_the_caller_s_functions_and_constants_come_through_context(frame):
 
 
 def test_rows_in_the_context_are_refused(frame):
-    with pytest.raises(InputError, match="'w' has a value for each row"):
-        learn("y ~ I(x * w)", frame, context={"w": frame.z})
+    for term, w in [("I(x * w)", frame.z), ("I(x * w.z)", frame)]:
+        with pytest.raises(InputError, match="'w' has a value for each row"):
+            learn(f"y ~ {term}", frame, context={"w": w})
+
+
+def test_a_module_s_own_functions_replace_listed_ones_but_its_imports_do_not(frame):
+    namespace = {"__name__": __name__, "log": math.log, "center": above_least}
+    parts = learn("y ~ log(z) + center(x)", frame, context=namespace)[1].parts
+    assert_array_equal(parts, [np.log(frame.z), frame.x - frame.x.min()])
 
 
 @pytest.mark.parametrize(
