@@ -169,10 +169,8 @@ class Fit:
     @property
     def fitted(self) -> Any:
         """The fitted means of the training rows that were kept."""
-        rows = self._rows().observations.inputs.rows
-        return labelling.per_row(
-            self._model, prediction.predict(self._model, rows, "response"), rows
-        )
+        eta = diagnostics.eta(self._model, self._rows())
+        return self._per_training_row(self._model.family.mean(eta))
 
     def predict(
         self,

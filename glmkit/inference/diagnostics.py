@@ -14,7 +14,8 @@ MOST_DRAWS = 10**9
 
 
 def eta(model: Model, training: Training) -> Floats:
-    return model.eta(training.observations.inputs.rows)
+    """The training rows' predictors. Those on the edge of the range may round to beyond it."""
+    return np.clip(model.eta(training.observations.inputs.rows), *model.family.eta_range)
 
 
 def _require_one_predictor(model: Model, purpose: str) -> None:

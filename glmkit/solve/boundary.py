@@ -40,26 +40,35 @@ def touches(problem: Problem, coef: Floats) -> bool:
     return False
 
 
-def follow_barrier(base: Basis, coef: Floats) -> Stint | None:
-    """The end of the barrier's path from a valid `coef`, or None if it could not be followed."""
-    problem, family = base.problem, base.problem.family
-    centre = family.mean(null_eta(family, problem.y, problem.weights, problem.fitted)[:, None])[
-        0, 0
-    ]
-    previous = coef
+def follow_barrier(base: Basis) -> Stint | None:
+    """The end of the barrier's path, or None if it could not be followed.
+
+    It starts afresh, because a run that the edge has stopped is jammed against it.
+    """
+    problem, path = base.problem, []
     for nudge in NUDGES:
-        nudged = replace(base, problem=replace(problem, y=problem.y + nudge * (centre - problem.y)))
+        nudged = replace(base, problem=_nudged(problem, nudge))
         # The barrier's own scale for the decrement is √τ, and near its end the path is linear in τ.
         goal = Goal(tolerance=min(nudge**0.5 / 10, TOLERANCE if nudge < 1e-9 else 1.0))
-        starts, previous = [coef + (coef - previous) / 10, coef], coef
+        starts = path[-1:] if len(path) < 2 else [path[-1] + (path[-1] - path[-2]) / 10, path[-1]]
         for _ in range(MOST_STINTS):
             stint = advance(nudged, starts, goal)
             # The last step was never evaluated, and may cross the edge.
             stint = replace(stint, run=replace(stint.run, coef=stint.run.point.coef))
-            coef, starts = stint.coef, [stint.coef]
+            starts = [stint.coef]
             if stint.run.converged:
                 break
         else:
             return None
-    basis = replace(stint.basis, problem=replace(stint.basis.problem, y=problem.y))
-    return Stint(basis, stint.run, on_boundary=True)
+        path.append(stint.coef)
+    working = replace(stint.basis.problem, y=problem.y, weights=problem.weights)
+    return Stint(replace(stint.basis, problem=working), stint.run, on_boundary=True)
+
+
+def _nudged(problem: Problem, nudge: float) -> Problem:
+    """Each row mixed with a little of the average response, however light the row is."""
+    family, weights = problem.family, problem.row_weights
+    centre = family.mean(null_eta(family, problem.y, problem.weights, problem.fitted)[:, None])
+    added = nudge * (weights + weights.mean()) * (weights > 0)
+    y = problem.y + np.nan_to_num(added / (weights + added)) * (centre[0, 0] - problem.y)
+    return replace(problem, y=y, weights=weights + added)

@@ -11,13 +11,15 @@ from glmkit.solve import boundary, separation
 from glmkit.solve.basis import Basis
 from glmkit.solve.firth import FirthObjective
 from glmkit.solve.memory import require_room
-from glmkit.solve.newton import Goal
+from glmkit.solve.newton import TOLERANCE, Goal
 from glmkit.solve.objective import Objective
 from glmkit.solve.problem import Problem
 from glmkit.solve.solution import Solution, conclude
 from glmkit.solve.starts import better_peak, descend
 from glmkit.solve.stint import Stint, advance
 
+# The decrement is measured with a guide to the Hessian, so it may understate the error.
+FIRTH_TOLERANCE = TOLERANCE / 100
 MOST_STINTS = 60  # Newton can need a step for each factor of e between a mean and its start.
 
 
@@ -65,9 +67,8 @@ def _investigate(
 def _respecting_edge(base: Basis, stint: Stint, goal: Goal) -> Stint:
     """The stint itself if the edge did not stop it, and otherwise the constrained optimum."""
     if not stint.settled and stint.run.blocked:
-        barrier = boundary.follow_barrier(base, stint.coef)
-        if barrier is None:
-            return stint
+        if (barrier := boundary.follow_barrier(base)) is None:
+            raise _failure(base.problem)
         # The edge may only have been in the way of an optimum inside.
         stint = advance(base, [barrier.coef], goal)
         if not stint.settled:
@@ -79,7 +80,7 @@ def _firth(base: Basis) -> tuple[Stint, None]:
     """Firth's estimate is always finite, so there is nothing to investigate."""
     starts: list[Floats] = []
     for _ in range(MOST_STINTS):
-        stint = advance(base, starts, Goal(), FirthObjective)
+        stint = advance(base, starts, Goal(FIRTH_TOLERANCE), FirthObjective)
         if stint.settled:
             return stint, None
         starts = [stint.coef]
