@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import CodeType
@@ -25,10 +26,14 @@ OVERFLOWED = LARGEST / 16
 # The relative step by which a function's sensitivity to its argument is measured.
 PROBE = 2.0**-30
 # Working precisions in bits. A value is accepted once two neighbours agree on it.
-PRECISIONS = (96, 160, 320, 640, 1280, 2560)
+PRECISIONS = (96, 160, 320, 640, 1280)
+# What two precisions cannot agree on, but both find smaller than this, is taken as zero.
+UNRESOLVED = 2.0**-400
 AGREEMENT = 2.0**-62
+# Sums are disturbed by these many ulp in turn, or two precisions could agree by losing one term.
+DITHER = (1, -2, 4, -1, 3, -4, 2)
 # mpmath has no overflow: it would try to compute exp(exp(1e10)) and never return.
-LARGEST_EXPONENT = 2**14
+LARGEST_BITS = 2048
 
 
 @dataclass(frozen=True)
@@ -40,10 +45,20 @@ class Primitive:
     ulps: float = 1.0
 
 
-def _exp(x: Any) -> Any:
-    if x > LARGEST_EXPONENT:
+def _call_exactly(function: Callable[..., Any], *arguments: Any) -> Any:
+    if function is not _log_abs and any(mp.mag(x) > LARGEST_BITS for x in arguments):
         raise OverflowError
-    return mp.exp(x) if x > -LARGEST_EXPONENT else mp.mpf(0)
+    return _remembered(function, mp.mp.prec, *arguments)
+
+
+@functools.lru_cache(maxsize=2**15)
+def _remembered(function: Callable[..., Any], precision: int, *arguments: Any) -> Any:
+    """A loss and its derivatives are fitted at the same nodes, and make the same calls."""
+    return function(*arguments)
+
+
+def _log_abs(x: Any) -> Any:
+    return mp.log(abs(x))
 
 
 def _erfcx(x: Any) -> Any:
@@ -69,10 +84,12 @@ def _float_zeta(s: float, a: float, order: float) -> float:
 PRIMITIVES = {
     "abs": Primitive(np.abs, abs, 0.0),
     "sqrt": Primitive(np.sqrt, mp.sqrt, 0.5),
-    "exp": Primitive(np.exp, _exp),
+    "exp": Primitive(np.exp, mp.exp),
     "expm1": Primitive(np.expm1, mp.expm1),
     "exprel": Primitive(special.exprel, lambda x: mp.expm1(x) / x if x else mp.mpf(1), 1.5),
-    "log": Primitive(np.log, mp.log),
+    "exp_product": Primitive(lambda a, x: np.exp(a * x), lambda a, x: mp.exp(a * x), 1.5),
+    "raised": Primitive(lambda x, a, b: np.abs(x) ** (a + b), lambda x, a, b: x ** (a + b), 2.0),
+    "log": Primitive(np.log, _log_abs),
     "log1p": Primitive(np.log1p, mp.log1p),
     "sin": Primitive(np.sin, mp.sin),
     "cos": Primitive(np.cos, mp.cos),
@@ -104,6 +121,9 @@ class Rounded:
     def least(self) -> Any:
         """A lower bound on the true magnitude."""
         return np.maximum(np.minimum(np.abs(self.value), LARGEST) - self.error, 0.0)
+
+    def __lt__(self, other: Rounded) -> bool:
+        return bool(np.all(self.value < other.value))
 
     def __neg__(self) -> Rounded:
         return Rounded(-self.value, self.error)
@@ -175,21 +195,34 @@ def _polynomial(x: Rounded, coefficients: tuple[Rounded, ...]) -> Rounded:
     return functools.reduce(lambda total, term: total * x + term, reversed(coefficients))
 
 
-class _WrapNumbers(ast.NodeTransformer):
+class _Instrument(ast.NodeTransformer):
+    """Hands each number to `_number`, and if asked multiplies each sum by one of `_dither`."""
+
+    def __init__(self, dither: bool) -> None:
+        self.dither, self.sums = dither, itertools.cycle(range(len(DITHER)))
+
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         return ast.Call(ast.Name("_number", ast.Load()), [node], [])
 
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        if not (self.dither and isinstance(node.op, ast.Add | ast.Sub)):
+            return node
+        factor = ast.parse(f"_dither[{next(self.sums)}]", mode="eval").body
+        return ast.BinOp(node, ast.Mult(), factor)
+
 
 @functools.lru_cache(maxsize=4096)
-def _compiled(source: str) -> CodeType:
-    tree = _WrapNumbers().visit(ast.parse(source, mode="eval"))
+def _compiled(source: str, dither: bool = False) -> CodeType:
+    tree = _Instrument(dither).visit(ast.parse(source, mode="eval"))
     return compile(ast.fix_missing_locations(tree), "<formula>", "eval")
 
 
 _ROUNDED = {name: functools.partial(_apply, each) for name, each in PRIMITIVES.items()}
-_ROUNDED_NAMES = _ROUNDED | {"_number": _literal, "pi": _literal(np.pi), "polynomial": _polynomial}
-_EXACT_NAMES = vars(mp) | {name: each.exact for name, each in PRIMITIVES.items()}
-_EXACT_NAMES |= {"_number": mp.mpf, "LambertW": mp.lambertw}
+_ROUNDED_NAMES = _ROUNDED | {"_number": _literal, "polynomial": _polynomial}
+_ROUNDED_NAMES |= {"pi": _literal(np.pi), "inf": Rounded(np.inf)}
+_EXACT_NAMES = vars(mp) | {name: functools.partial(_call_exactly, each.exact) for name, each in PRIMITIVES.items()}
+_EXACT_NAMES |= {"_number": mp.mpf, "LambertW": functools.partial(_call_exactly, mp.lambertw)}
 
 
 def rounded(source: str, values: Mapping[str, Any]) -> Rounded:
@@ -213,11 +246,14 @@ def exact(source: str, values: Mapping[str, Any], functions: Mapping[str, Any]) 
     previous = mp.nan
     for precision in PRECISIONS:
         with mp.workprec(precision):
+            names["_dither"] = [1 + ulps * mp.eps for ulps in DITHER]
             try:
-                value = mp.re(eval(_compiled(source), _EXACT_NAMES, names))
-            except (ArithmeticError, ValueError, mp.libmp.NoConvergence):
+                value = mp.re(eval(_compiled(source, True), _EXACT_NAMES, names))
+            except OverflowError:
+                return mp.nan
+            except (ArithmeticError, TypeError, ValueError, mp.libmp.NoConvergence):
                 value = mp.nan
             if mp.isfinite(value) and abs(value - previous) < AGREEMENT * abs(value):
                 return value
-        previous = value
-    return mp.nan
+        vanishes, previous = abs(value) + abs(previous) < UNRESOLVED, value
+    return mp.mpf(0) if vanishes else mp.nan

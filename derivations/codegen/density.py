@@ -1,19 +1,17 @@
-"""The functions of a family that no link affects: T(y), the deviance and the log density."""
+"""The functions of a family that no link affects: T(y) and the log density."""
 
-import numpy as np
 import sympy as sp
 
 from derivations.algebra import expand_logs
 from derivations.codegen import emit
-from derivations.codegen.operations import Operations
-from derivations.codegen.predictor import Predictor
-from derivations.codegen.printing import Exp, exp_integral, power_integral, source, stirling_error
+from derivations.codegen.printing import source, stirling_error
 from derivations.codegen.rewrite import in_gamma
 from derivations.codegen.subject import STATISTIC, Subject
 from derivations.domain import Domain, ends, sign
 from derivations.form import SCALE, ExponentialForm, exponential_form
 
 Y = sp.Symbol("y", real=True)
+_ANY = sp.Wild("any")
 PRECISION = sp.Symbol("precision", positive=True)
 
 
@@ -25,69 +23,15 @@ def _text(subject: Subject, expression: sp.Expr) -> str:
     return source(expression.xreplace({subject.form.y: Y, **subject.constants}))
 
 
-_ANY = sp.Wild("any")
-
-
 def _arguments(subject: Subject, *leading: str) -> list[str]:
     return [*leading, *map(str, subject.constants.values())]
 
 
 def statistic(subject: Subject) -> str:
     """The function that gives T(y)."""
-    texts = {"t": f"1.0 * ({_text(subject, subject.form.sufficient_statistic)})"}
+    texts = {"t": _text(subject, subject.form.sufficient_statistic)}
     arguments = _arguments(subject, "eta", "y")
     return emit.function("statistic", arguments, "The sufficient statistic.", texts, "(t,)")
-
-
-def unit_deviance(subject: Subject, by_mean: Predictor) -> str:
-    """The deviance from the loss, or by quadrature of 2·∫ (t − m)/V(m) dm where that would cancel."""
-    saturated, mean = Operations(subject, by_mean, ""), by_mean.grid.variable
-    t = saturated.statistic_name
-    variance = sp.factor(saturated.at(subject.form.variance))
-    variance = variance.replace(
-        _is_symbolic_power, lambda power: Exp(power.exp * sp.log(power.base))
-    )
-    node = source(variance.xreplace({mean: sp.Symbol("node")}))
-    room = [
-        f"abs({source(sp.Symbol('mean') - a.xreplace(subject.constants))})" for a in subject.anchors
-    ]
-    nearest = f"min({', '.join(room)})" if len(room) > 1 else "".join(room)
-    near = [
-        f"residual = {t} - mean",
-        f"if abs(residual) < NEAR * {nearest}:",
-        "    total = 0.0",
-        "    for index in range(len(NODES)):",
-        "        node = mean + NODES[index] * residual",
-        f"        total += WEIGHTS[index] / ({node})",
-        "    return residual * total * residual",
-    ]
-    pieces = {f"saturated_{term.label}": term for term in saturated.regular_terms}
-    texts = saturated.mixtures({"saturated": [_by_logs(term.loss) for term in pieces.values()]})
-    if subject.form.log_base_measure is not None and not _finite_at_edges(saturated, texts):
-        texts["saturated"] = f"finite_or_zero({texts['saturated']})"
-    summary = "Twice the loss in excess of the saturated fit's; near that fit, by quadrature."
-    arguments = _arguments(subject, "loss", "mean", t)
-    result = "2 * (loss - saturated)"
-    return emit.function("unit_deviance", arguments, summary, texts, result, near * bool(room))
-
-
-def _is_symbolic_power(expression: sp.Expr) -> bool:
-    return bool(expression.is_Pow and not expression.exp.is_Number)
-
-
-def _by_logs(expression: sp.Expr) -> sp.Expr:
-    """A power through exp and log, which vectorise, at the cost of a few ulp."""
-    return expression.replace(power_integral, lambda x, a: exp_integral(sp.log(x), a))
-
-
-def _finite_at_edges(saturated: Operations, texts: dict[str, str]) -> bool:
-    subject, grid = saturated.subject, saturated.predictor.grid
-    anchored = [term for term in saturated.terms if term.anchor in subject.anchors]
-    values = (
-        grid.evaluate(texts.get(f"saturated_{term.label}", "0"), subject.number(term.anchor)).value
-        for term in anchored
-    )
-    return all(np.isfinite(value).all() for value in values)
 
 
 def _weighted_form(subject: Subject) -> tuple[ExponentialForm, dict[sp.Symbol, sp.Expr]]:
@@ -113,7 +57,7 @@ def _log_base(subject: Subject) -> sp.Expr:
 def log_base(subject: Subject) -> str:
     """The function that turns the loss into a log density."""
     summary = "The log density plus precision times the loss, which leaves it free of eta."
-    texts = {"total": f"1.0 * ({_text(subject, _log_base(subject))})"}
+    texts = {"total": _text(subject, _log_base(subject))}
     return emit.function(
         "log_base", _arguments(subject, "precision", "y"), summary, texts, "(total,)"
     )
@@ -125,22 +69,22 @@ def saturated_loglik(subject: Subject) -> str:
     t = form.sufficient_statistic
     fitted = (form.natural_parameter * t - form.log_partition) / form.scale
     fitted = fitted.xreplace({form.parameter: form.parameter_of_mean.xreplace({form.mu: t})})
-    domain = _interior(form, subject)
+    domain = _interior(form)
     total = expand_logs(in_gamma(fitted + form.log_base_measure), domain)
     total = total.replace(sp.log(sp.gamma(_ANY)), lambda any: _stirling(any, domain))
     total = sp.expand_mul(expand_logs(total, domain))
     total = sp.Add(*(sp.cancel(c) * term for term, c in sorted(_by_call(total).items(), key=str)))
-    text = f"1.0 * ({_text(subject, total.xreplace(precision))})"
+    text = _text(subject, total.xreplace(precision))
     statistic = subject.form.sufficient_statistic
     edges = [f"{_text(subject, statistic)} == {_text(subject, a)}" for a in subject.anchors]
     if edges and not subject.is_quadratic:
-        text = f"1.0 * ({_text(subject, _log_base(subject))}) if {' or '.join(edges)} else {text}"
+        text = f"{_text(subject, _log_base(subject))} if {' or '.join(edges)} else {text}"
     summary = "The log density where the mean equals the observation."
     arguments = _arguments(subject, "precision", "y")
     return emit.function("saturated_loglik", arguments, summary, {"total": text}, "(total,)")
 
 
-def _interior(form: ExponentialForm, subject: Subject) -> Domain:
+def _interior(form: ExponentialForm) -> Domain:
     """The domain with y strictly inside its support, where signs are settled."""
     low, high = ends(form.distribution.support)
     return {**form.domain, form.y: sp.Interval.open(low, high)}

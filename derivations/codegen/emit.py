@@ -17,8 +17,9 @@ _PROVIDERS = {
     "glmkit.kernels.records": "ClassesCode FamilyCode LinkCode Range",
     "glmkit.kernels.special": "digamma erfcx loggamma polygamma stirling_error trigamma zeta",
     "glmkit.kernels.stable": (
-        "NEAR NODES WEIGHTS arccot complement exp_integral exprel finite_or_zero ive minus_log "
-        "polynomial power_integral quotient scratch softmax tail weighted"
+        "arccot comparable complement exp_integral exp_product exprel finite_or_zero ive log_ratio "
+        "minus_log polynomial power_difference power_integral quotient raised scratch softmax "
+        "tail weighted"
     ),
 }
 RUNTIME = {name: module for module, names in _PROVIDERS.items() for name in names.split()}
@@ -62,7 +63,7 @@ def _share_calls(trees: Mapping[str, ast.expr]) -> Iterator[tuple[str, ast.expr]
             text, called = ast.unparse(node), ast.unparse(node.func)
             if text not in names:
                 self.generic_visit(node)
-                if counts[text] == 1 or called in ("abs", "weighted"):
+                if counts[text] == 1 or called in ("abs", "weighted") or _is_constant(node):
                     return node
                 earlier = sum(name.rpartition("_")[0] == called for name in names.values())
                 names[text] = f"{called}_{earlier + 1}"
@@ -74,6 +75,10 @@ def _share_calls(trees: Mapping[str, ast.expr]) -> Iterator[tuple[str, ast.expr]
     for target, tree in trees.items():
         pending.append((target, Share().visit(tree)))
     yield from pending
+
+
+def _is_constant(tree: ast.expr) -> bool:
+    return all(node.id in RUNTIME for node in ast.walk(tree) if isinstance(node, ast.Name))
 
 
 class _LiftTables(ast.NodeTransformer):
@@ -95,6 +100,11 @@ def _text(tree: ast.expr) -> str:
     return ast.unparse(tree).replace(" ** ", "**")
 
 
+def statement(target: str, text: str, depth: int) -> list[str]:
+    """The lines of an assignment that will be indented `depth` times."""
+    return _wrapped(f"{target} = ", _text(ast.parse(text, mode="eval").body), depth)
+
+
 def _assignment(target: str, tree: ast.expr) -> list[str]:
     """One line if it is short and has at most one branch; otherwise an if statement."""
     line = f"{target} = {_text(tree)}"
@@ -108,9 +118,9 @@ def _assignment(target: str, tree: ast.expr) -> list[str]:
     return [*lines, "else:", *_wrapped(f"{INDENT}{target} = ", _text(tree))]
 
 
-def _wrapped(start: str, text: str) -> list[str]:
+def _wrapped(start: str, text: str, depth: int = 1) -> list[str]:
     """A statement inside a function, broken before operators if it is too long."""
-    width = WIDTH - len(INDENT)
+    width = WIDTH - depth * len(INDENT)
     if len(start + text) <= width:
         return [start + text]
     margin = start[: len(start) - len(start.lstrip())]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from derivations.catalog import CATALOG, Categorical, Distribution, ScalarEntry
-from derivations.codegen import density, emit, multinomial
+from derivations.codegen import density, deviance, emit, multinomial
 from derivations.codegen.operations import Operations, is_smooth
 from derivations.codegen.predictor import CANONICAL, Choice, Predictor, by_mean, predictor
 from derivations.codegen.subject import Subject
@@ -102,7 +102,7 @@ def _family(subject: Subject) -> tuple[dict[str, str], dict[str, str]]:
     saturated = by_mean(subject, "y" if is_plain else "t")
     functions = {} if is_plain else {"statistic": density.statistic(subject)}
     if saturated and not subject.is_quadratic:
-        functions["unit_deviance"] = density.unit_deviance(subject, saturated)
+        functions["unit_deviance"] = deviance.unit_deviance(subject, saturated)
     closed = bool(saturated) or subject.is_quadratic
     if isinstance(entry, Distribution):
         if closed:
@@ -177,8 +177,7 @@ def _link(operations: Operations, name: str, closed_deviance: bool) -> list[str]
             defined[key] = f"{operations.prefix}_{field}"
         fields[field] = defined[key]
     fields.setdefault("observed", fields["expected"])
-    mean = fields["mean_statistic"] if closed_deviance and not subject.is_quadratic else None
-    blocks += [operations.misfit(fields["expected"], mean), operations.slopes(response_mean)]
+    blocks += [operations.misfit(fields["expected"], closed_deviance), operations.slopes(response_mean)]
     fields |= {
         "misfit": f"{operations.prefix}_misfit",
         "slopes": f"{operations.prefix}_slopes",

@@ -13,7 +13,7 @@ from derivations.codegen.arithmetic import Rounded, rounded
 # Distances from zero and from each end. All are short in binary, because they become branch points.
 # They are dense where exponentials change character, and reach to about 1e±100.
 _DENSE = [2.0**k * step for k in range(-4, 10) for step in (1, 1.25, 1.5, 1.75)]
-_EXPONENTS = [*range(5, 21), *range(22, 52, 4), *range(68, 340, 24)]
+_EXPONENTS = [*range(5, 21), *range(22, 52, 2), *range(68, 340, 24)]
 DISTANCES = np.unique([*_DENSE, *(2.0**k for k in _EXPONENTS), *(2.0**-k for k in _EXPONENTS)])
 # Nearer to an end or farther out than this, accuracy is worth a branch only if the branch is cheap.
 CORE = 2.0**50

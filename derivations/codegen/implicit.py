@@ -4,7 +4,6 @@ SymPy can differentiate it and mpmath can evaluate it, which is all that a polyn
 """
 
 import functools
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,10 +13,12 @@ import sympy as sp
 from derivations.domain import numeric, onto
 
 # A root is sought from e⁻²⁰⁴⁸ to e²⁰⁴⁸ away from the ends of its range.
-STRIDES = tuple(2.0**k for k in range(-4, 12, 1))
+STRIDES = tuple(2.0**k for k in range(-4, 11))
 # The secant method takes over from bisection within this distance, on that logarithmic scale.
 BRACKET = 1.0
 MOST_STEPS = 40
+# A search starts from the last root, unless that was so far out that the function may cancel there.
+WARM_START = 16
 
 
 def root(function: sp.Expr, x: sp.Symbol, values: sp.Set, target: sp.Expr, eta: sp.Symbol) -> Any:
@@ -26,37 +27,45 @@ def root(function: sp.Expr, x: sp.Symbol, values: sp.Set, target: sp.Expr, eta: 
     >>> x, eta = sp.symbols("x eta", positive=True)
     >>> found = root(x + sp.log(x), x, sp.Interval.open(0, sp.oo), eta, eta)
     >>> round(float(found.func._imp_(mp.mpf(1))), 12), found.diff(eta)
-    (1.0, 1/(1 + 1/root(eta)))
+    (1.0, 1/(1 + 1/solution(eta)))
     """
     slope = target.diff(eta) / function.diff(x)
-    value, wanted = numeric(function, (x,)), numeric(target, (eta,))
+    value, wanted = numeric(function.replace(sp.log, _log_abs), (x,)), numeric(target, (eta,))
     place = numeric(onto(values, sp.exp(x)), (x,))
+    rising = 1 if value(place(mp.mpf(0.75))) > value(place(mp.mpf(-0.25))) else -1
     latest = [mp.mpf(0)]  # Roots are asked for in runs of neighbours.
 
     @functools.cache
     def solve(at: Any, precision: int) -> Any:
         goal = wanted(at)
-        latest[0] = _search(lambda u: mp.re(value(place(u))) - goal, latest[0])
-        return place(latest[0])
+        found = _search(lambda u: rising * (value(place(u)) - goal), latest[0])
+        latest[0] = found if abs(found) < WARM_START else mp.mpf(0)
+        return place(found)
 
     def fdiff(self: Any, argindex: int = 1) -> sp.Expr:
         return slope.xreplace({x: self, eta: self.args[0]})
 
     members = {"fdiff": fdiff, "_imp_": staticmethod(lambda at: solve(at, mp.mp.prec))}
-    return type(sp.Function)("root", (sp.Function,), members | {"is_real": True})(eta)
+    return type(sp.Function)("solution", (sp.Function,), members | {"is_real": True})(eta)
+
+
+def _log_abs(x: sp.Expr) -> sp.Expr:
+    return sp.log(sp.Abs(x, evaluate=False), evaluate=False)
 
 
 def _search(function: Callable[[Any], Any], start: Any) -> Any:
-    """The root of a monotone function of the real line."""
-    near, at_near = start + mp.mpf(2) ** -40, function(start + mp.mpf(2) ** -40)
-    for stride, side in itertools.product(STRIDES, (1, -1)):
+    """The root of an increasing function of the real line."""
+    near = start + mp.mpf(2) ** -40  # Off any removable singularity at zero.
+    side = -1 if function(near) > 0 else 1
+    for stride in STRIDES:
         far = near + side * stride
-        if function(far) * at_near <= 0:
+        if not side * function(far) < 0:
             while abs(far - near) > BRACKET:
                 middle = (near + far) / 2
-                near, far = (middle, far) if function(middle) * at_near > 0 else (near, middle)
+                near, far = (middle, far) if side * function(middle) < 0 else (near, middle)
             return _secant(function, near, far)
-    raise ValueError("no root")
+        near = far
+    raise OverflowError("no root within reach")
 
 
 def _secant(function: Callable[[Any], Any], a: Any, b: Any) -> Any:

@@ -182,22 +182,22 @@ class Operations:
         result = f"{'mean_slope' if finite else 'nan'}, information_slope"
         return self.define("slopes", summary, self.stable(pieces, SLOPE_ULPS), result)
 
-    def misfit(self, expected: str, mean: str | None) -> str:
-        """`expected` and `mean` name functions; without a mean there is no closed-form deviance."""
-        calls = [
-            self.call("loss, gradient", f"{self.prefix}_score"),
-            self.call("(information,)", expected),
-        ]
+    def misfit(self, expected: str, closed_deviance: bool) -> str:
+        """`expected` names the function for the expected curvature."""
+        calls = [self.call("loss, gradient", f"{self.prefix}_score")]
         summary = "The unit deviance and the squared Pearson residual."
-        deviance = "2 * loss"
-        if mean:
-            calls.append(self.call("(mean,)", mean))
-            arguments = ["loss", "mean", self.statistic_name, *self.arguments[2:]]
-            deviance = f"unit_deviance({', '.join(arguments)})"
-        elif not self.subject.is_quadratic:
+        if self.subject.is_quadratic:
+            calls = [self.call("loss, _", f"{self.prefix}_score")]
+            return self.define("misfit", summary, {}, "2 * loss, 2 * loss", *calls)
+        calls.append(self.call("(information,)", expected))
+        texts = {"pearson": "gradient * quotient(gradient, information)"}
+        if not closed_deviance:
             summary = "Twice the loss, and the squared Pearson residual."
-        result = f"{deviance}, gradient * quotient(gradient, information)"
-        return self.define("misfit", summary, {}, result, *calls)
+            return self.define("misfit", summary, texts, "2 * loss, pearson", *calls)
+        gaps = self.subject.gaps(self.mean)
+        arguments = ", ".join(["loss", *gaps, self.statistic_name, *self.arguments[2:]])
+        result = f"unit_deviance({arguments}), pearson"
+        return self.define("misfit", summary, self.stable(gaps) | texts, result, *calls)
 
     def start(self) -> str:
         """A Python function from E[T] to η, where the link gives one."""

@@ -15,6 +15,8 @@ arccot = sp.Function("arccot", positive=True)  # π/2 − atan(x)
 ive = sp.Function("ive", positive=True)  # exp(−|x|)·Iₙ(x)
 exp_integral = sp.Function("exp_integral", real=True)  # ∫ exp(a·x) dx, even at a = 0
 power_integral = sp.Function("power_integral", real=True)  # ∫ xᵃ⁻¹ dx, even at a = 0
+exp_product = sp.Function("exp_product", positive=True)  # exp(a·x)
+raised = sp.Function("raised", positive=True)  # xᵃ⁺ᵇ
 stirling_error = sp.Function("stirling_error", real=True)
 
 LARGEST_EXACT_INTEGER = 2**53

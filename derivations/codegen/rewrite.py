@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from derivations.codegen.printing import Exp, arccot, erfcx, expm1, exprel, ive, log1p
+from derivations.codegen.printing import Exp, arccot, erfcx, exp_product, expm1, exprel, ive, log1p, raised
 from derivations.links import Phi
 
 # Each of this many exponentials is tried both ways up; any others stay as they are.
@@ -38,6 +38,19 @@ def rewrites(expression: sp.Expr, eta: sp.Symbol) -> Iterator[sp.Expr]:
             for form in basis.forms(oriented):
                 yield basis.restore(form)
                 yield basis.restore(basis.merge(form))
+
+
+def with_exact_exponents(expression: sp.Expr, eta: sp.Symbol) -> sp.Expr:
+    """Use the primitives that keep a run-time exponent from being rounded."""
+
+    def exponential(exponent: sp.Expr) -> sp.Expr:
+        rate, rest = sp.factor_terms(exponent).as_independent(eta, as_Add=False)
+        return Exp(exponent) if rate.is_Number else exp_product(rate, rest)
+
+    def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+        return base**exponent if exponent.is_Number else raised(base, *sp.expand(exponent).as_coeff_Add())
+
+    return expression.replace(Exp, exponential).replace(sp.Pow, power)
 
 
 def plain(expression: sp.Expr, eta: sp.Symbol) -> sp.Expr:

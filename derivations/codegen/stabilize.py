@@ -17,14 +17,16 @@ import sympy as sp
 
 from derivations.codegen.approximate import approximations
 from derivations.codegen.arithmetic import LARGEST, ULP, Rounded, exact
+from derivations.codegen.emit import RUNTIME
 from derivations.codegen.grid import Grid
 from derivations.codegen.printing import source
-from derivations.codegen.rewrite import rewrites
+from derivations.codegen.rewrite import rewrites, with_exact_exponents
 
 # Bounds are worst cases, so errors seen in practice are about half of these. They are not round
 # numbers, so that no bound sits on a threshold, where machines might decide differently.
 GOOD_ULPS = 6.1
 TOLERATED_ULPS = 12.3
+UNKNOWN_ULPS = 3e8
 # Results smaller than this are judged against it, since their intermediates may be subnormal.
 UNDERFLOW_FLOOR = 2.0**-1022 / ULP
 # Costs, in arithmetic operations. A penalty is per point, and per doubling of the error.
@@ -53,19 +55,32 @@ def choices(expression: sp.Expr, grid: Grid, tolerance: float = TOLERATED_ULPS) 
     """Rewrite an expression in many ways, and fit polynomials where none is within `tolerance`."""
     trials = {}
     both = np.concatenate([grid.points, grid.points + grid.steps])
-    for text in map(source, rewrites(expression, grid.variable)):
-        if text not in trials:
+    for rewritten in dict.fromkeys(rewrites(expression, grid.variable)):
+        if len(grid.settings) > 1:
+            rewritten = with_exact_exponents(rewritten, grid.variable)
+        if (text := source(rewritten)) not in trials:
             trials[text] = grid.evaluate(text, both)
     found = _judge(trials, grid)
     if len(grid.settings) > 1:
         return found
+    allowed = {text: _is_compilable(text, grid) for text in trials}
     for low, high, reference in _gaps(found.formulas, grid, tolerance):
         function = functools.partial(_exact_value, reference, expression, grid)
         for start, end, text in approximations(function, low, high, grid):
             fitted = grid.evaluate(text, both)
-            inside = np.tile((grid.points >= start) & (grid.points <= end), 2)
-            trials[text] = Rounded(fitted.value, np.where(inside, fitted.error, np.inf))
-    return _judge(trials, grid) if len(trials) > len(found.formulas) else found
+            allowed[text] = (grid.points >= start) & (grid.points <= end) | allowed.get(text, False)
+            errors = np.where(np.tile(allowed[text], 2), fitted.error, np.inf)
+            trials[text] = Rounded(fitted.value, errors)
+    found = _judge(trials, grid) if len(trials) > len(found.formulas) else found
+    formulas = [Formula(f.text, np.where(allowed[f.text], f.ulps, np.nan)) for f in found.formulas]
+    # Where every formula is far off, NaN makes the solver step back, and a wrong number would not.
+    unknown = Formula("nan", np.where(grid.core, UNKNOWN_ULPS, np.inf))
+    return Choices((*formulas, unknown), found.values)
+
+
+def _is_compilable(text: str, grid: Grid) -> bool:
+    names = {node.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)}
+    return names <= {*RUNTIME, "abs", grid.variable.name, *dict(grid.settings[0])}
 
 
 def _exact_value(text: str, expression: sp.Expr, grid: Grid, point: Any) -> Any:

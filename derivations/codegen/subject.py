@@ -22,8 +22,8 @@ from derivations.form import ExponentialForm, exponential_form, fix
 
 # Short words that generated code uses for its own variables; longer ones all have an underscore.
 LOCALS = (
-    "eta t y loss gradient curvature information mean residual precision saturated room total "
-    "node parameter root deviance variance statistic math"
+    "eta t y loss gradient curvature information mean residual precision saturated total "
+    "parameter solution excess bend pearson statistic math x"
 )
 # How far into an unbounded support to look for a statistic outside the range of the mean.
 FAR_RESPONSE = 10**6
@@ -100,6 +100,12 @@ class Subject:
     def anchors(self) -> list[sp.Expr]:
         """The finite ends of the range of E[T]."""
         return [end for end in ends(self.form.mean_range) if not end.is_infinite]
+
+    def gaps(self, mean: sp.Expr) -> dict[str, sp.Expr]:
+        """The distance of a mean from each finite end of its range, by name."""
+        low, high = (end.xreplace(self.constants) for end in ends(self.form.mean_range))
+        gaps = {"low_gap": mean - low, "high_gap": high - mean}
+        return {name: gap for name, gap in gaps.items() if not gap.has(sp.oo, -sp.oo)}
 
     @functools.cached_property
     def is_quadratic(self) -> bool:

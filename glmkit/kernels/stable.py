@@ -14,12 +14,8 @@ from glmkit.kernels.elementary import exp, expm1, log, log1p
 from glmkit.kernels.special import from_scipy
 from glmkit.kernels.tracing import Value
 
-# Within this share of the mean's distance from an edge, the deviance is found by quadrature, and
-# eight nodes then reach rounding. NODES and WEIGHTS give 2·∫₀¹ (1 − s)·f(s) ds.
-NEAR = 0.25
-_nodes, _weights = np.polynomial.legendre.leggauss(8)
-NODES, WEIGHTS = (1 + _nodes) / 2, _weights * (1 - _nodes) / 2
-
+# Beyond this ratio of mean to response, the loss and the saturated loss no longer cancel.
+COMPARABLE = 2.0**12
 # Below this exponent the constant 1/a would swamp the rest of xᵃ/a, and is taken out. Above it,
 # taking it out would swamp an xᵃ that is small.
 SMALL_EXPONENT = 1 / 32
@@ -57,18 +53,68 @@ def arccot(x: float) -> float:
     return math.atan2(1.0, x)
 
 
+@intrinsic
+def _product_error(context: Any, a: Any, b: Any) -> Any:
+    """What rounding takes from a·b."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right = (Value(builder, argument) for argument in arguments)
+        return left.call("llvm.fma", right, -(left * right)).node
+
+    return numba.float64(numba.float64, numba.float64), emit
+
+
+@jit.inline
+def exp_product(a: float, x: float) -> float:
+    """exp(a·x), with the rounding of the product undone."""
+    return exp(a * x) * (1 + _if_small(_product_error(a, x)))
+
+
+@jit.inline
+def raised(x: float, a: float, b: float) -> float:
+    """xᵃ⁺ᵇ for x ≥ 0, without a call. The roundings of the sum and of log x are undone."""
+    power, logarithm = a + b, log(x)
+    lost_in_sum = (a - (power - (power - a))) + (b - (power - a))
+    lost = power * (x * exp(-logarithm) - 1) + lost_in_sum * logarithm
+    return exp_product(power, logarithm) * (1 + _if_small(lost)) if power != 0 else 1.0
+
+
+@jit.inline
+def _if_small(correction: float) -> float:
+    """A rounding error; or zero, where it is not small because the result is out of range."""
+    return correction if abs(correction) < 1 else 0.0
+
+
 @jit.inline
 def exp_integral(x: float, a: float) -> float:
     """An antiderivative of exp(a·x), for any a."""
     if abs(a) >= SMALL_EXPONENT:
-        return exp(a * x) * (1 / a)
+        return exp_product(a, x) * (1 / a)
     return x if a == 0 else expm1(a * x) * (1 / a)
 
 
 @jit.inline
 def power_integral(x: float, a: float) -> float:
-    """An antiderivative of xᵃ⁻¹: `exp_integral` of log x, without the rounding of that log."""
-    return x**a / a if abs(a) >= SMALL_EXPONENT else exp_integral(log(x), a)
+    """An antiderivative of xᵃ⁻¹, equal to `exp_integral` of log x."""
+    return raised(x, a, 0.0) * (1 / a) if abs(a) >= SMALL_EXPONENT else exp_integral(log(x), a)
+
+
+@jit.inline
+def power_difference(x: float, growth: float, a: float) -> float:
+    """How much `power_integral` rises from x to x·exp(growth)."""
+    return raised(x, a, 0.0) * (growth if a == 0 else expm1(a * growth) * (1 / a))
+
+
+@jit.inline
+def log_ratio(up: float, down: float) -> float:
+    """log r, given r − 1 and 1/r − 1. Whichever is positive loses nothing."""
+    return math.copysign(log1p(up if up > 0 else down), up)
+
+
+@jit.inline
+def comparable(a: float, b: float) -> bool:
+    """Whether two distances are positive and of about one size."""
+    return (a < COMPARABLE * b) & (b < COMPARABLE * a)
 
 
 def ive(order: float, x: float) -> float:

@@ -11,11 +11,10 @@ from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import erfcx
 from glmkit.kernels.stable import (
-    NEAR,
-    NODES,
-    WEIGHTS,
     arccot,
+    comparable,
     exprel,
+    log_ratio,
     polynomial,
     quotient,
     weighted,
@@ -25,15 +24,14 @@ from glmkit.kernels.stable import (
 
 
 @inline
-def unit_deviance(loss, mean, y):
-    """Twice the loss in excess of the saturated fit's; near that fit, by quadrature."""
-    residual = y - mean
-    if abs(residual) < NEAR * min(abs(mean), abs(mean - 1)):
-        total = 0.0
-        for index in range(len(NODES)):
-            node = mean + NODES[index] * residual
-            total += WEIGHTS[index] / (-node*(node - 1))
-        return residual * total * residual
+def unit_deviance(loss, low_gap, high_gap, y):
+    """Twice the loss in excess of the saturated fit's."""
+    if comparable(low_gap, y) and comparable(high_gap, 1 - y):
+        residual = -high_gap*y + low_gap*(1 - y)
+        excess_at_low = log_ratio(residual / high_gap, residual / (y - 1))
+        excess_at_high = log_ratio(-residual / low_gap, residual / y)
+        excess = (1 - y) * excess_at_low + y * excess_at_high
+        return 2 * abs(excess)
     saturated_at_low = -log1p(-y)
     saturated_at_high = -log(y)
     saturated = weighted(1 - y, saturated_at_low) + weighted(y, saturated_at_high)
@@ -43,7 +41,7 @@ def unit_deviance(loss, mean, y):
 @inline
 def saturated_loglik(precision, y):
     """The log density where the mean equals the observation."""
-    total = 1.0 * 0 if y == 0 or y == 1 else 1.0 * (y * log(y) + (1 - y) * log(1 - y))
+    total = 0 if y == 0 or y == 1 else y * log(y) + (1 - y) * log(1 - y)
     return (total,)
 
 
@@ -81,8 +79,10 @@ def logit_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = logit_score(eta, y)
     (information,) = logit_expected(eta, y)
-    (mean,) = logit_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = 1 / (exp(-eta) + 1)
+    high_gap = 1 / (exp(eta) + 1)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, high_gap, y), pearson
 
 
 @inline
@@ -120,16 +120,13 @@ LOGIT = LinkCode(
 @inline
 def probit_score(eta, y):
     """The loss and its derivative in eta."""
-    sqrt_1 = sqrt(2)
-    erfcx_1 = erfcx(-sqrt_1 * eta / 2)
+    erfcx_1 = erfcx(-sqrt(2) * eta / 2)
     exp_1 = exp(-eta**2 / 2)
-    erfcx_2 = erfcx(sqrt_1 * eta / 2)
-    log_1 = log(2)
-    loss_at_low = -log1p(-erfcx_1 * exp_1 / 2) if eta < 0.0 else eta**2 / 2 - log(erfcx_2) + log_1
-    loss_at_high = eta**2 / 2 - log(erfcx_1) + log_1 if eta < 0.0 else -log1p(-erfcx_2 * exp_1 / 2)
-    sqrt_2 = sqrt(pi)
-    gradient_at_low = sqrt_1 / (sqrt_2 * erfcx_2)
-    gradient_at_high = -sqrt_1 / (sqrt_2 * erfcx_1)
+    erfcx_2 = erfcx(sqrt(2) * eta / 2)
+    loss_at_low = -log1p(-erfcx_1 * exp_1 / 2) if eta < 0.0 else eta**2 / 2 - log(erfcx_2) + log(2)
+    loss_at_high = eta**2 / 2 - log(erfcx_1) + log(2) if eta < 0.0 else -log1p(-erfcx_2 * exp_1 / 2)
+    gradient_at_low = sqrt(2) / (sqrt(pi) * erfcx_2)
+    gradient_at_high = -sqrt(2) / (sqrt(pi) * erfcx_1)
     loss = weighted(1 - y, loss_at_low) + weighted(y, loss_at_high)
     gradient = weighted(1 - y, gradient_at_low) + weighted(y, gradient_at_high)
     return loss, gradient
@@ -188,30 +185,28 @@ PROBIT_OBSERVED_6 = (
 @inline
 def probit_observed(eta, y):
     """The second derivative of the loss."""
-    sqrt_1 = sqrt(2)
     exp_1 = exp(-eta**2 / 2)
-    sqrt_2 = sqrt(pi)
     exp_2 = exp(-eta**2)
-    erf_1 = erf(sqrt_1 * eta / 2)
+    erf_1 = erf(sqrt(2) * eta / 2)
     if eta < 0.25:
         curvature_at_low = (
-            (sqrt_1 * eta * exp_1 / sqrt_2 + 2 * exp_2 / (pi * (erf_1 - 1))) / (erf_1 - 1)
+            (sqrt(2) * eta * exp_1 / sqrt(pi) + 2 * exp_2 / (pi * (erf_1 - 1))) / (erf_1 - 1)
         )
     elif eta < 1.0:
         curvature_at_low = polynomial(eta - 0.625, PROBIT_OBSERVED_1)
     elif eta < 2.0:
         curvature_at_low = polynomial(eta - 1.5, PROBIT_OBSERVED_2)
     else:
-        curvature_at_low = polynomial(1 / (4 + eta), PROBIT_OBSERVED_3)
+        curvature_at_low = polynomial(1 / (eta + 4.0), PROBIT_OBSERVED_3)
     if eta < -2.0:
-        curvature_at_high = polynomial(1 / (4 - eta), PROBIT_OBSERVED_4)
+        curvature_at_high = polynomial(1 / (4.0 - eta), PROBIT_OBSERVED_4)
     elif eta < -1.0:
         curvature_at_high = polynomial(eta + 1.5, PROBIT_OBSERVED_5)
     elif eta < -0.25:
         curvature_at_high = polynomial(eta + 0.625, PROBIT_OBSERVED_6)
     else:
         curvature_at_high = (
-            (sqrt_1 * eta * exp_1 / sqrt_2 + 2 * exp_2 / (pi * (erf_1 + 1))) / (erf_1 + 1)
+            (sqrt(2) * eta * exp_1 / sqrt(pi) + 2 * exp_2 / (pi * (erf_1 + 1))) / (erf_1 + 1)
         )
     curvature = weighted(1 - y, curvature_at_low) + weighted(y, curvature_at_high)
     return (curvature,)
@@ -221,10 +216,9 @@ def probit_observed(eta, y):
 def probit_expected(eta, y):
     """The expected second derivative of the loss."""
     exp_1 = exp(-eta**2 / 2)
-    sqrt_1 = sqrt(2)
-    erfcx_1 = erfcx(-sqrt_1 * eta / 2)
-    erf_1 = erf(sqrt_1 * eta / 2)
-    erfcx_2 = erfcx(sqrt_1 * eta / 2)
+    erfcx_1 = erfcx(-sqrt(2) * eta / 2)
+    erf_1 = erf(sqrt(2) * eta / 2)
+    erfcx_2 = erfcx(sqrt(2) * eta / 2)
     if eta < -1.0:
         information = -2 * exp_1 / (pi * (erfcx_1 * exp_1 - 2) * erfcx_1)
     elif eta < 1.0:
@@ -237,11 +231,10 @@ def probit_expected(eta, y):
 @inline
 def probit_mean(eta, y):
     """E[y]."""
-    sqrt_1 = sqrt(2)
     if eta < 0.0:
-        mean = erfcx(-sqrt_1 * eta / 2) * exp(-eta**2 / 2) / 2
+        mean = erfcx(-sqrt(2) * eta / 2) * exp(-eta**2 / 2) / 2
     else:
-        mean = (erf(sqrt_1 * eta / 2) + 1) / 2
+        mean = (erf(sqrt(2) * eta / 2) + 1) / 2
     return (mean,)
 
 
@@ -250,35 +243,38 @@ def probit_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = probit_score(eta, y)
     (information,) = probit_expected(eta, y)
-    (mean,) = probit_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    exp_1 = exp(-eta**2 / 2)
+    erf_1 = erf(sqrt(2) * eta / 2)
+    low_gap = erfcx(-sqrt(2) * eta / 2) * exp_1 / 2 if eta < 0.0 else (erf_1 + 1) / 2
+    high_gap = -(erf_1 - 1) / 2 if eta < 0.0 else erfcx(sqrt(2) * eta / 2) * exp_1 / 2
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, high_gap, y), pearson
 
 
 @inline
 def probit_slopes(eta, y):
     """The derivatives in eta of E[y] and of the expected curvature."""
-    sqrt_1 = sqrt(2)
     exp_1 = exp(eta**2 / 2)
-    mean_slope = sqrt_1 / (2 * sqrt(pi) * exp_1)
-    erfcx_1 = erfcx(-sqrt_1 * eta / 2)
+    mean_slope = sqrt(2) / (2 * sqrt(pi) * exp_1)
+    erfcx_1 = erfcx(-sqrt(2) * eta / 2)
     exp_2 = exp(-eta**2 / 2)
-    erf_1 = erf(sqrt_1 * eta / 2)
-    erfcx_2 = erfcx(sqrt_1 * eta / 2)
+    erf_1 = erf(sqrt(2) * eta / 2)
+    erfcx_2 = erfcx(sqrt(2) * eta / 2)
     if eta < -0.5:
         information_slope = (
-            4 * (pi**(3 / 2) * eta * erfcx_1**2 * exp_2 - 2 * pi**(3 / 2) * eta * erfcx_1 + sqrt_1
-            * pi * erfcx_1 * exp_2 - sqrt_1 * pi) * exp_2 / (pi**(5 / 2) * (erfcx_1 * exp_2 - 2)**2
+            4 * (pi**(3 / 2) * eta * erfcx_1**2 * exp_2 - 2 * pi**(3 / 2) * eta * erfcx_1 + sqrt(2)
+            * pi * erfcx_1 * exp_2 - sqrt(2) * pi) * exp_2 / (pi**(5 / 2) * (erfcx_1 * exp_2 - 2)**2
             * erfcx_1**2)
         )
     elif eta < 0.5:
         information_slope = (
-            4 * (pi**(3 / 2) * eta * exp_1 * erf_1**2 - pi**(3 / 2) * eta * exp_1 + sqrt_1 * pi
+            4 * (pi**(3 / 2) * eta * exp_1 * erf_1**2 - pi**(3 / 2) * eta * exp_1 + sqrt(2) * pi
             * erf_1) / (pi**(5 / 2) * (erf_1 - 1)**2 * (erf_1 + 1)**2 * exp_1**3)
         )
     else:
         information_slope = (
-            4 * (pi**(3 / 2) * eta * erfcx_2**2 * exp_2 - 2 * pi**(3 / 2) * eta * erfcx_2 - sqrt_1
-            * pi * erfcx_2 * exp_2 + sqrt_1 * pi) * exp_2 / (pi**(5 / 2) * (erfcx_2 * exp_2 - 2)**2
+            4 * (pi**(3 / 2) * eta * erfcx_2**2 * exp_2 - 2 * pi**(3 / 2) * eta * erfcx_2 - sqrt(2)
+            * pi * erfcx_2 * exp_2 + sqrt(2) * pi) * exp_2 / (pi**(5 / 2) * (erfcx_2 * exp_2 - 2)**2
             * erfcx_2**2)
         )
     return mean_slope, information_slope
@@ -331,7 +327,7 @@ def cloglog_observed(eta, y):
     exp_1 = exp(eta)
     curvature_at_low = exp_1
     if eta < 0.875:
-        curvature_at_high = exp_1 * polynomial(exp_1, CLOGLOG_OBSERVED_1)
+        curvature_at_high = polynomial(exp_1, CLOGLOG_OBSERVED_1) * exp_1
     else:
         curvature_at_high = (
             (-exp(-eta) + exp(-eta - exp_1) + 1) * exp(2 * eta - exp_1) / expm1(-exp_1)**2
@@ -360,8 +356,11 @@ def cloglog_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = cloglog_score(eta, y)
     (information,) = cloglog_expected(eta, y)
-    (mean,) = cloglog_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    exp_1 = exp(eta)
+    low_gap = -expm1(-exp_1)
+    high_gap = exp(-exp_1)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, high_gap, y), pearson
 
 
 CLOGLOG_SLOPES_1 = (
@@ -386,7 +385,7 @@ def cloglog_slopes(eta, y):
     exp_1 = exp(eta)
     mean_slope = exp(eta - exp_1)
     if eta < -1.0:
-        information_slope = exp_1 * polynomial(exp_1, CLOGLOG_SLOPES_1)
+        information_slope = polynomial(exp_1, CLOGLOG_SLOPES_1) * exp_1
     elif eta < 0.25:
         information_slope = polynomial(eta + 0.375, CLOGLOG_SLOPES_2)
     else:
@@ -422,9 +421,8 @@ def cauchit_score(eta, y):
     arccot_1 = arccot(abs(eta))
     log1p_1 = log1p(-arccot_1 / pi)
     log_1 = log(arccot_1)
-    log_2 = log(pi)
-    loss_at_low = -log1p_1 if eta < 0.0 else -log_1 + log_2
-    loss_at_high = -log_1 + log_2 if eta < 0.0 else -log1p_1
+    loss_at_low = -log1p_1 if eta < 0.0 else -log_1 + log(pi)
+    loss_at_high = -log_1 + log(pi) if eta < 0.0 else -log1p_1
     if eta < 0.0:
         gradient_at_low = -1 / ((eta**2 + 1) * (arccot_1 - pi))
     else:
@@ -476,8 +474,10 @@ def cauchit_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = cauchit_score(eta, y)
     (information,) = cauchit_expected(eta, y)
-    (mean,) = cauchit_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = arccot(-eta) / pi
+    high_gap = arccot(eta) / pi
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, high_gap, y), pearson
 
 
 @inline
@@ -560,8 +560,10 @@ def log_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = log_score(eta, y)
     (information,) = log_expected(eta, y)
-    (mean,) = log_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = exp(eta)
+    high_gap = -expm1(eta)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, high_gap, y), pearson
 
 
 @inline
@@ -635,8 +637,10 @@ def identity_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = identity_score(eta, y)
     (information,) = identity_expected(eta, y)
-    (mean,) = identity_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = eta
+    high_gap = 1 - eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, high_gap, y), pearson
 
 
 @inline

@@ -19,14 +19,14 @@ def saturated_loglik(precision, y):
     """The log density where the mean equals the observation."""
     if y == 0 or y == 1:
         total = (
-            1.0 * (loggamma(precision + 1) - loggamma(precision * y + 1) - loggamma(-precision * y
-            + precision + 1))
+            loggamma(precision + 1) - loggamma(precision * y + 1) - loggamma(-precision * y
+            + precision + 1)
         )
     else:
         total = (
-            1.0 * (stirling_error(precision) - stirling_error(precision * y)
-            - stirling_error(-precision * y + precision) + log(precision) / 2 - log(precision * y)
-            / 2 - log(-precision * y + precision) / 2 - log(pi) / 2 - log(2) / 2)
+            stirling_error(precision) - stirling_error(precision * y) - stirling_error(-precision
+            * y + precision) + log(precision) / 2 - log(precision * y) / 2 - log(-precision * y
+            + precision) / 2 - log(pi) / 2 - log(2) / 2
         )
     return (total,)
 

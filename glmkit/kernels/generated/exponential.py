@@ -16,7 +16,7 @@ from glmkit.kernels.records import FamilyCode, Range
 @inline
 def saturated_loglik(precision, y):
     """The log density where the mean equals the observation."""
-    total = 1.0 * 0 if y == 0 else 1.0 * (-log(y) - 1)
+    total = 0 if y == 0 else -log(y) - 1
     return (total,)
 
 

@@ -10,21 +10,20 @@ from glmkit.kernels.elementary import exp, log
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
-from glmkit.kernels.stable import NEAR, NODES, WEIGHTS, finite_or_zero, quotient, weighted
+from glmkit.kernels.stable import comparable, finite_or_zero, log_ratio, quotient, weighted
 
 # fmt: off
 
 
 @inline
-def unit_deviance(loss, mean, y):
-    """Twice the loss in excess of the saturated fit's; near that fit, by quadrature."""
-    residual = y - mean
-    if abs(residual) < NEAR * abs(mean):
-        total = 0.0
-        for index in range(len(NODES)):
-            node = mean + NODES[index] * residual
-            total += WEIGHTS[index] / (node**2)
-        return residual * total * residual
+def unit_deviance(loss, low_gap, y):
+    """Twice the loss in excess of the saturated fit's."""
+    if comparable(low_gap, y):
+        residual = low_gap - y
+        excess_at_zero = log_ratio(residual / y, -residual / low_gap)
+        excess_per_unit = -residual / (low_gap * y)
+        excess = excess_at_zero + y * excess_per_unit
+        return 2 * abs(excess)
     saturated_at_zero = log(y)
     saturated_per_unit = 1 / y
     saturated = finite_or_zero(saturated_at_zero + weighted(y, saturated_per_unit))
@@ -37,9 +36,9 @@ def saturated_loglik(precision, y):
     log_1 = log(1 / precision)
     log_2 = log(y)
     if y == 0:
-        total = 1.0 * (-precision * log_1 + precision * log_2 - log_2 - loggamma(precision))
+        total = -precision * log_1 + precision * log_2 - log_2 - loggamma(precision)
     else:
-        total = 1.0 * (-stirling_error(precision) - log_1 / 2 - log_2 - log(pi) / 2 - log(2) / 2)
+        total = -stirling_error(precision) - log_1 / 2 - log_2 - log(pi) / 2 - log(2) / 2
     return (total,)
 
 
@@ -82,8 +81,9 @@ def log_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = log_score(eta, y)
     (information,) = log_expected(eta, y)
-    (mean,) = log_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = exp(eta)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -156,8 +156,9 @@ def identity_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = identity_score(eta, y)
     (information,) = identity_expected(eta, y)
-    (mean,) = identity_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -230,8 +231,9 @@ def sqrt_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = sqrt_score(eta, y)
     (information,) = sqrt_expected(eta, y)
-    (mean,) = sqrt_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = eta**2
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -294,8 +296,9 @@ def inverse_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = inverse_score(eta, y)
     (information,) = inverse_expected(eta, y)
-    (mean,) = inverse_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = 1 / eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline

@@ -9,7 +9,6 @@ from math import inf, nan, pi, sqrt
 from glmkit.kernels.elementary import exp, log
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
-from glmkit.kernels.stable import quotient
 
 # fmt: off
 
@@ -17,7 +16,7 @@ from glmkit.kernels.stable import quotient
 @inline
 def saturated_loglik(precision, y):
     """The log density where the mean equals the observation."""
-    total = 1.0 * (-log(1 / sqrt(precision)) - log(pi) / 2 - log(2) / 2)
+    total = -log(1 / sqrt(precision)) - log(pi) / 2 - log(2) / 2
     return (total,)
 
 
@@ -49,9 +48,8 @@ def identity_mean(eta, y):
 @inline
 def identity_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
-    loss, gradient = identity_score(eta, y)
-    (information,) = identity_expected(eta, y)
-    return 2 * loss, gradient * quotient(gradient, information)
+    loss, _ = identity_score(eta, y)
+    return 2 * loss, 2 * loss
 
 
 @inline
@@ -122,9 +120,8 @@ def log_mean(eta, y):
 @inline
 def log_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
-    loss, gradient = log_score(eta, y)
-    (information,) = log_expected(eta, y)
-    return 2 * loss, gradient * quotient(gradient, information)
+    loss, _ = log_score(eta, y)
+    return 2 * loss, 2 * loss
 
 
 @inline
@@ -193,9 +190,8 @@ def inverse_mean(eta, y):
 @inline
 def inverse_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
-    loss, gradient = inverse_score(eta, y)
-    (information,) = inverse_expected(eta, y)
-    return 2 * loss, gradient * quotient(gradient, information)
+    loss, _ = inverse_score(eta, y)
+    return 2 * loss, 2 * loss
 
 
 @inline
@@ -266,9 +262,8 @@ def sqrt_mean(eta, y):
 @inline
 def sqrt_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
-    loss, gradient = sqrt_score(eta, y)
-    (information,) = sqrt_expected(eta, y)
-    return 2 * loss, gradient * quotient(gradient, information)
+    loss, _ = sqrt_score(eta, y)
+    return 2 * loss, 2 * loss
 
 
 @inline

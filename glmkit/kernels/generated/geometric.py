@@ -9,21 +9,20 @@ from math import inf, nan
 from glmkit.kernels.elementary import exp, log, log1p
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
-from glmkit.kernels.stable import NEAR, NODES, WEIGHTS, quotient, weighted
+from glmkit.kernels.stable import comparable, log_ratio, quotient, weighted
 
 # fmt: off
 
 
 @inline
-def unit_deviance(loss, mean, y):
-    """Twice the loss in excess of the saturated fit's; near that fit, by quadrature."""
-    residual = y - mean
-    if abs(residual) < NEAR * abs(mean):
-        total = 0.0
-        for index in range(len(NODES)):
-            node = mean + NODES[index] * residual
-            total += WEIGHTS[index] / (node*(node + 1))
-        return residual * total * residual
+def unit_deviance(loss, low_gap, y):
+    """Twice the loss in excess of the saturated fit's."""
+    if comparable(low_gap, y):
+        residual = low_gap - y
+        excess_at_zero = log_ratio(residual / (y + 1), -residual / (low_gap + 1))
+        excess_per_unit = log_ratio(-residual / (low_gap * (y + 1)), residual / (y * (low_gap + 1)))
+        excess = excess_at_zero + y * excess_per_unit
+        return 2 * abs(excess)
     saturated_at_zero = log1p(y)
     saturated_per_unit = log1p(1 / y)
     saturated = saturated_at_zero + weighted(y, saturated_per_unit)
@@ -33,7 +32,7 @@ def unit_deviance(loss, mean, y):
 @inline
 def saturated_loglik(precision, y):
     """The log density where the mean equals the observation."""
-    total = 1.0 * 0 if y == 0 else 1.0 * (y * log(y) + (-y - 1) * log(y + 1))
+    total = 0 if y == 0 else y * log(y) + (-y - 1) * log(y + 1)
     return (total,)
 
 
@@ -87,8 +86,9 @@ def log_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = log_score(eta, y)
     (information,) = log_expected(eta, y)
-    (mean,) = log_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = exp(eta)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -169,8 +169,9 @@ def identity_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = identity_score(eta, y)
     (information,) = identity_expected(eta, y)
-    (mean,) = identity_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -250,8 +251,9 @@ def sqrt_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = sqrt_score(eta, y)
     (information,) = sqrt_expected(eta, y)
-    (mean,) = sqrt_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = eta**2
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -331,8 +333,9 @@ def inverse_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = inverse_score(eta, y)
     (information,) = inverse_expected(eta, y)
-    (mean,) = inverse_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = 1 / eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline

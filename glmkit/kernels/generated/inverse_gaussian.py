@@ -9,21 +9,20 @@ from math import inf, nan, pi, sqrt
 from glmkit.kernels.elementary import exp, log
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
-from glmkit.kernels.stable import NEAR, NODES, WEIGHTS, finite_or_zero, quotient, weighted
+from glmkit.kernels.stable import comparable, finite_or_zero, quotient, weighted
 
 # fmt: off
 
 
 @inline
-def unit_deviance(loss, mean, y):
-    """Twice the loss in excess of the saturated fit's; near that fit, by quadrature."""
-    residual = y - mean
-    if abs(residual) < NEAR * abs(mean):
-        total = 0.0
-        for index in range(len(NODES)):
-            node = mean + NODES[index] * residual
-            total += WEIGHTS[index] / (node**3)
-        return residual * total * residual
+def unit_deviance(loss, low_gap, y):
+    """Twice the loss in excess of the saturated fit's."""
+    if comparable(low_gap, y):
+        residual = low_gap - y
+        excess_at_zero = residual / (low_gap * y)
+        excess_per_unit = -residual * (low_gap + y) / (2 * low_gap**2 * y**2)
+        excess = excess_at_zero + y * excess_per_unit
+        return 2 * abs(excess)
     saturated_at_zero = -1 / y
     saturated_per_unit = 1 / (2 * y**2)
     saturated = finite_or_zero(saturated_at_zero + weighted(y, saturated_per_unit))
@@ -35,12 +34,10 @@ def saturated_loglik(precision, y):
     """The log density where the mean equals the observation."""
     log_1 = log(1 / precision)
     log_2 = log(y)
-    log_3 = log(pi)
-    log_4 = log(2)
     if y == 0:
-        total = 1.0 * (-precision / (2 * y) - log_1 / 2 - 3 * log_2 / 2 - log_3 / 2 - log_4 / 2)
+        total = -precision / (2 * y) - log_1 / 2 - 3 * log_2 / 2 - log(pi) / 2 - log(2) / 2
     else:
-        total = 1.0 * (-log_1 / 2 - 3 * log_2 / 2 - log_3 / 2 - log_4 / 2)
+        total = -log_1 / 2 - 3 * log_2 / 2 - log(pi) / 2 - log(2) / 2
     return (total,)
 
 
@@ -86,8 +83,9 @@ def log_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = log_score(eta, y)
     (information,) = log_expected(eta, y)
-    (mean,) = log_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = exp(eta)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -161,8 +159,9 @@ def identity_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = identity_score(eta, y)
     (information,) = identity_expected(eta, y)
-    (mean,) = identity_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -235,8 +234,9 @@ def sqrt_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = sqrt_score(eta, y)
     (information,) = sqrt_expected(eta, y)
-    (mean,) = sqrt_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = eta**2
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -306,8 +306,9 @@ def inverse_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = inverse_score(eta, y)
     (information,) = inverse_expected(eta, y)
-    (mean,) = inverse_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = 1 / eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -371,8 +372,9 @@ def inverse_squared_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = inverse_squared_score(eta, y)
     (information,) = inverse_squared_expected(eta, y)
-    (mean,) = inverse_squared_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = 1 / sqrt(eta)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline

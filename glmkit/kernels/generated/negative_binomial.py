@@ -10,21 +10,23 @@ from glmkit.kernels.elementary import exp, log, log1p
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
-from glmkit.kernels.stable import NEAR, NODES, WEIGHTS, quotient, weighted
+from glmkit.kernels.stable import comparable, log_ratio, quotient, weighted
 
 # fmt: off
 
 
 @inline
-def unit_deviance(loss, mean, y, theta):
-    """Twice the loss in excess of the saturated fit's; near that fit, by quadrature."""
-    residual = y - mean
-    if abs(residual) < NEAR * abs(mean):
-        total = 0.0
-        for index in range(len(NODES)):
-            node = mean + NODES[index] * residual
-            total += WEIGHTS[index] / (node*(node + theta)/theta)
-        return residual * total * residual
+def unit_deviance(loss, low_gap, y, theta):
+    """Twice the loss in excess of the saturated fit's."""
+    if comparable(low_gap, y):
+        residual = low_gap - y
+        excess_at_zero = theta * log_ratio(residual / (theta + y), -residual / (low_gap + theta))
+        excess_per_unit = (
+            log_ratio(-residual * theta / (low_gap * (theta + y)), residual * theta / (y * (low_gap
+            + theta)))
+        )
+        excess = excess_at_zero + y * excess_per_unit
+        return 2 * abs(excess)
     saturated_at_zero = theta * log1p(y / theta)
     saturated_per_unit = log1p(theta / y)
     saturated = saturated_at_zero + weighted(y, saturated_per_unit)
@@ -35,11 +37,11 @@ def unit_deviance(loss, mean, y, theta):
 def saturated_loglik(precision, y, theta):
     """The log density where the mean equals the observation."""
     if y == 0:
-        total = 1.0 * (-loggamma(theta) + loggamma(theta + y) - loggamma(y + 1))
+        total = -loggamma(theta) + loggamma(theta + y) - loggamma(y + 1)
     else:
         total = (
-            1.0 * (-stirling_error(theta) - stirling_error(y) + stirling_error(theta + y)
-            + log(theta) / 2 - log(y) / 2 - log(theta + y) / 2 - log(pi) / 2 - log(2) / 2)
+            -stirling_error(theta) - stirling_error(y) + stirling_error(theta + y) + log(theta) / 2
+            - log(y) / 2 - log(theta + y) / 2 - log(pi) / 2 - log(2) / 2
         )
     return (total,)
 
@@ -100,8 +102,9 @@ def log_misfit(eta, y, theta):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = log_score(eta, y, theta)
     (information,) = log_expected(eta, y, theta)
-    (mean,) = log_mean(eta, y, theta)
-    return unit_deviance(loss, mean, y, theta), gradient * quotient(gradient, information)
+    low_gap = exp(eta)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y, theta), pearson
 
 
 @inline
@@ -179,8 +182,9 @@ def identity_misfit(eta, y, theta):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = identity_score(eta, y, theta)
     (information,) = identity_expected(eta, y, theta)
-    (mean,) = identity_mean(eta, y, theta)
-    return unit_deviance(loss, mean, y, theta), gradient * quotient(gradient, information)
+    low_gap = eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y, theta), pearson
 
 
 @inline
@@ -253,8 +257,9 @@ def sqrt_misfit(eta, y, theta):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = sqrt_score(eta, y, theta)
     (information,) = sqrt_expected(eta, y, theta)
-    (mean,) = sqrt_mean(eta, y, theta)
-    return unit_deviance(loss, mean, y, theta), gradient * quotient(gradient, information)
+    low_gap = eta**2
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y, theta), pearson
 
 
 @inline
@@ -327,8 +332,9 @@ def inverse_misfit(eta, y, theta):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = inverse_score(eta, y, theta)
     (information,) = inverse_expected(eta, y, theta)
-    (mean,) = inverse_mean(eta, y, theta)
-    return unit_deviance(loss, mean, y, theta), gradient * quotient(gradient, information)
+    low_gap = 1 / eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y, theta), pearson
 
 
 @inline

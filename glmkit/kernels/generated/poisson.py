@@ -10,21 +10,20 @@ from glmkit.kernels.elementary import exp, log
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
-from glmkit.kernels.stable import NEAR, NODES, WEIGHTS, quotient, weighted
+from glmkit.kernels.stable import comparable, log_ratio, quotient, weighted
 
 # fmt: off
 
 
 @inline
-def unit_deviance(loss, mean, y):
-    """Twice the loss in excess of the saturated fit's; near that fit, by quadrature."""
-    residual = y - mean
-    if abs(residual) < NEAR * abs(mean):
-        total = 0.0
-        for index in range(len(NODES)):
-            node = mean + NODES[index] * residual
-            total += WEIGHTS[index] / (node)
-        return residual * total * residual
+def unit_deviance(loss, low_gap, y):
+    """Twice the loss in excess of the saturated fit's."""
+    if comparable(low_gap, y):
+        residual = low_gap - y
+        excess_at_zero = residual
+        excess_per_unit = log_ratio(-residual / low_gap, residual / y)
+        excess = excess_at_zero + y * excess_per_unit
+        return 2 * abs(excess)
     saturated_at_zero = y
     saturated_per_unit = -log(y)
     saturated = saturated_at_zero + weighted(y, saturated_per_unit)
@@ -35,9 +34,9 @@ def unit_deviance(loss, mean, y):
 def saturated_loglik(precision, y):
     """The log density where the mean equals the observation."""
     if y == 0:
-        total = 1.0 * -loggamma(y + 1)
+        total = -loggamma(y + 1)
     else:
-        total = 1.0 * (-stirling_error(y) - log(y) / 2 - log(pi) / 2 - log(2) / 2)
+        total = -stirling_error(y) - log(y) / 2 - log(pi) / 2 - log(2) / 2
     return (total,)
 
 
@@ -72,8 +71,9 @@ def log_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = log_score(eta, y)
     (information,) = log_expected(eta, y)
-    (mean,) = log_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = exp(eta)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -145,8 +145,9 @@ def identity_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = identity_score(eta, y)
     (information,) = identity_expected(eta, y)
-    (mean,) = identity_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -218,8 +219,9 @@ def sqrt_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = sqrt_score(eta, y)
     (information,) = sqrt_expected(eta, y)
-    (mean,) = sqrt_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = eta**2
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline
@@ -292,8 +294,9 @@ def inverse_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = inverse_score(eta, y)
     (information,) = inverse_expected(eta, y)
-    (mean,) = inverse_mean(eta, y)
-    return unit_deviance(loss, mean, y), gradient * quotient(gradient, information)
+    low_gap = 1 / eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y), pearson
 
 
 @inline

@@ -6,16 +6,18 @@ Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
 import math
 from math import inf, nan, sqrt
 
-from glmkit.kernels.elementary import exp, log
+from glmkit.kernels.elementary import exp
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.stable import (
-    NEAR,
-    NODES,
-    WEIGHTS,
+    comparable,
     exp_integral,
+    exp_product,
+    log_ratio,
+    power_difference,
     power_integral,
     quotient,
+    raised,
     weighted,
 )
 
@@ -23,18 +25,20 @@ from glmkit.kernels.stable import (
 
 
 @inline
-def unit_deviance(loss, mean, y, power):
-    """Twice the loss in excess of the saturated fit's; near that fit, by quadrature."""
-    residual = y - mean
-    if abs(residual) < NEAR * abs(mean):
-        total = 0.0
-        for index in range(len(NODES)):
-            node = mean + NODES[index] * residual
-            total += WEIGHTS[index] / (exp(power*log(node)))
-        return residual * total * residual
-    log_1 = log(y)
-    saturated_at_zero = exp_integral(log_1, 2 - power)
-    saturated_per_unit = -exp_integral(log_1, 1 - power)
+def unit_deviance(loss, low_gap, y, power):
+    """Twice the loss in excess of the saturated fit's."""
+    if comparable(low_gap, y):
+        residual = low_gap - y
+        excess_at_zero = (
+            power_difference(y, log_ratio(residual / y, -residual / low_gap), 2 - power)
+        )
+        excess_per_unit = (
+            -power_difference(y, log_ratio(residual / y, -residual / low_gap), 1 - power)
+        )
+        excess = excess_at_zero + y * excess_per_unit
+        return 2 * abs(excess)
+    saturated_at_zero = power_integral(y, 2 - power)
+    saturated_per_unit = -power_integral(y, 1 - power)
     saturated = saturated_at_zero + weighted(y, saturated_per_unit)
     return 2 * (loss - saturated)
 
@@ -44,8 +48,8 @@ def log_score(eta, y, power):
     """The loss and its derivative in eta."""
     loss_at_zero = exp_integral(eta, 2 - power)
     loss_per_unit = -exp_integral(eta, 1 - power)
-    gradient_at_zero = exp(eta * (2 - power))
-    gradient_per_unit = -exp(eta * (1 - power))
+    gradient_at_zero = exp_product(2 - power, eta)
+    gradient_per_unit = -exp_product(1 - power, eta)
     loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
     return loss, gradient
@@ -54,8 +58,8 @@ def log_score(eta, y, power):
 @inline
 def log_observed(eta, y, power):
     """The second derivative of the loss."""
-    curvature_at_zero = (2 - power) * exp(eta * (2 - power))
-    curvature_per_unit = (power - 1) * exp(eta * (1 - power))
+    curvature_at_zero = (2 - power) * exp_product(2 - power, eta)
+    curvature_per_unit = (power - 1) * exp_product(1 - power, eta)
     curvature = curvature_at_zero + weighted(y, curvature_per_unit)
     return (curvature,)
 
@@ -63,7 +67,7 @@ def log_observed(eta, y, power):
 @inline
 def log_expected(eta, y, power):
     """The expected second derivative of the loss."""
-    information = exp(eta * (2 - power))
+    information = exp_product(2 - power, eta)
     return (information,)
 
 
@@ -79,15 +83,16 @@ def log_misfit(eta, y, power):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = log_score(eta, y, power)
     (information,) = log_expected(eta, y, power)
-    (mean,) = log_mean(eta, y, power)
-    return unit_deviance(loss, mean, y, power), gradient * quotient(gradient, information)
+    low_gap = exp(eta)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y, power), pearson
 
 
 @inline
 def log_slopes(eta, y, power):
     """The derivatives in eta of E[y] and of the expected curvature."""
     mean_slope = exp(eta)
-    information_slope = (2 - power) * exp(eta * (2 - power))
+    information_slope = (2 - power) * exp_product(2 - power, eta)
     return mean_slope, information_slope
 
 
@@ -118,8 +123,8 @@ def identity_score(eta, y, power):
         return inf, nan
     loss_at_zero = power_integral(eta, 2 - power)
     loss_per_unit = -power_integral(eta, 1 - power)
-    gradient_at_zero = eta**(1 - power)
-    gradient_per_unit = -1 / eta**power
+    gradient_at_zero = raised(eta, 1, -power)
+    gradient_per_unit = -raised(eta, 0, -power)
     loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
     return loss, gradient
@@ -128,8 +133,8 @@ def identity_score(eta, y, power):
 @inline
 def identity_observed(eta, y, power):
     """The second derivative of the loss."""
-    curvature_at_zero = -(power - 1) / eta**power
-    curvature_per_unit = eta**(1 - power) * power / eta**2
+    curvature_at_zero = -(power - 1) * raised(eta, 0, -power)
+    curvature_per_unit = power * raised(eta, -1, -power)
     curvature = curvature_at_zero + weighted(y, curvature_per_unit)
     return (curvature,)
 
@@ -137,7 +142,7 @@ def identity_observed(eta, y, power):
 @inline
 def identity_expected(eta, y, power):
     """The expected second derivative of the loss."""
-    information = eta**(-power)
+    information = raised(eta, 0, -power)
     return (information,)
 
 
@@ -153,15 +158,16 @@ def identity_misfit(eta, y, power):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = identity_score(eta, y, power)
     (information,) = identity_expected(eta, y, power)
-    (mean,) = identity_mean(eta, y, power)
-    return unit_deviance(loss, mean, y, power), gradient * quotient(gradient, information)
+    low_gap = eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y, power), pearson
 
 
 @inline
 def identity_slopes(eta, y, power):
     """The derivatives in eta of E[y] and of the expected curvature."""
     mean_slope = 1.0
-    information_slope = -eta**(-power - 1) * power
+    information_slope = -power * raised(eta, -1, -power)
     return mean_slope, information_slope
 
 
@@ -192,8 +198,8 @@ def sqrt_score(eta, y, power):
         return inf, nan
     loss_at_zero = power_integral(eta**2, 2 - power)
     loss_per_unit = -power_integral(eta**2, 1 - power)
-    gradient_at_zero = 2 * eta**(3 - 2 * power)
-    gradient_per_unit = -2 * eta**(1 - 2 * power)
+    gradient_at_zero = 2 * raised(eta, 3, -2 * power)
+    gradient_per_unit = -2 * raised(eta, 1, -2 * power)
     loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
     return loss, gradient
@@ -202,8 +208,9 @@ def sqrt_score(eta, y, power):
 @inline
 def sqrt_observed(eta, y, power):
     """The second derivative of the loss."""
-    curvature_at_zero = -2 * eta**(2 - 2 * power) * (2 * power - 3)
-    curvature_per_unit = 2 * (2 * power - 1) / eta**(2 * power)
+    raised_1 = raised(eta, 2, -2 * power)
+    curvature_at_zero = -2 * (2 * power - 3) * raised_1
+    curvature_per_unit = 2 * (2 * power - 1) * raised_1 / eta**2
     curvature = curvature_at_zero + weighted(y, curvature_per_unit)
     return (curvature,)
 
@@ -211,7 +218,7 @@ def sqrt_observed(eta, y, power):
 @inline
 def sqrt_expected(eta, y, power):
     """The expected second derivative of the loss."""
-    information = 4 * eta**(2 - 2 * power)
+    information = 4 * raised(eta, 2, -2 * power)
     return (information,)
 
 
@@ -227,15 +234,16 @@ def sqrt_misfit(eta, y, power):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = sqrt_score(eta, y, power)
     (information,) = sqrt_expected(eta, y, power)
-    (mean,) = sqrt_mean(eta, y, power)
-    return unit_deviance(loss, mean, y, power), gradient * quotient(gradient, information)
+    low_gap = eta**2
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y, power), pearson
 
 
 @inline
 def sqrt_slopes(eta, y, power):
     """The derivatives in eta of E[y] and of the expected curvature."""
     mean_slope = 2 * eta
-    information_slope = -8 * eta**(1 - 2 * power) * (power - 1)
+    information_slope = -8 * (power - 1) * raised(eta, 1, -2 * power)
     return mean_slope, information_slope
 
 
@@ -266,8 +274,8 @@ def inverse_score(eta, y, power):
         return inf, nan
     loss_at_zero = power_integral(1 / eta, 2 - power)
     loss_per_unit = -power_integral(1 / eta, 1 - power)
-    gradient_at_zero = -eta**(power - 3)
-    gradient_per_unit = eta**(power - 2)
+    gradient_at_zero = -raised(eta, -3, power)
+    gradient_per_unit = raised(eta, -2, power)
     loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
     return loss, gradient
@@ -276,8 +284,8 @@ def inverse_score(eta, y, power):
 @inline
 def inverse_observed(eta, y, power):
     """The second derivative of the loss."""
-    curvature_at_zero = -eta**(power - 4) * (power - 3)
-    curvature_per_unit = eta**(power - 3) * (power - 2)
+    curvature_at_zero = -(power - 3) * raised(eta, -4, power)
+    curvature_per_unit = (power - 2) * raised(eta, -3, power)
     curvature = curvature_at_zero + weighted(y, curvature_per_unit)
     return (curvature,)
 
@@ -285,7 +293,7 @@ def inverse_observed(eta, y, power):
 @inline
 def inverse_expected(eta, y, power):
     """The expected second derivative of the loss."""
-    information = eta**(power - 4)
+    information = raised(eta, -4, power)
     return (information,)
 
 
@@ -301,15 +309,16 @@ def inverse_misfit(eta, y, power):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = inverse_score(eta, y, power)
     (information,) = inverse_expected(eta, y, power)
-    (mean,) = inverse_mean(eta, y, power)
-    return unit_deviance(loss, mean, y, power), gradient * quotient(gradient, information)
+    low_gap = 1 / eta
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y, power), pearson
 
 
 @inline
 def inverse_slopes(eta, y, power):
     """The derivatives in eta of E[y] and of the expected curvature."""
     mean_slope = -1 / eta**2
-    information_slope = eta**(power - 5) * (power - 4)
+    information_slope = (power - 4) * raised(eta, -5, power)
     return mean_slope, information_slope
 
 
@@ -341,8 +350,8 @@ def inverse_squared_score(eta, y, power):
     sqrt_1 = sqrt(eta)
     loss_at_zero = power_integral(1 / sqrt_1, 2 - power)
     loss_per_unit = -power_integral(1 / sqrt_1, 1 - power)
-    gradient_at_zero = -eta**(power / 2 - 2) / 2
-    gradient_per_unit = eta**(power / 2 - 3 / 2) / 2
+    gradient_at_zero = -raised(eta, -2, power / 2) / 2
+    gradient_per_unit = raised(eta, -3 / 2, power / 2) / 2
     loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
     return loss, gradient
@@ -351,8 +360,8 @@ def inverse_squared_score(eta, y, power):
 @inline
 def inverse_squared_observed(eta, y, power):
     """The second derivative of the loss."""
-    curvature_at_zero = -eta**(power / 2 - 3) * (power - 4) / 4
-    curvature_per_unit = eta**(power / 2 - 5 / 2) * (power - 3) / 4
+    curvature_at_zero = -(power - 4) * raised(eta, -3, power / 2) / 4
+    curvature_per_unit = (power - 3) * raised(eta, -5 / 2, power / 2) / 4
     curvature = curvature_at_zero + weighted(y, curvature_per_unit)
     return (curvature,)
 
@@ -360,7 +369,7 @@ def inverse_squared_observed(eta, y, power):
 @inline
 def inverse_squared_expected(eta, y, power):
     """The expected second derivative of the loss."""
-    information = eta**(power / 2 - 3) / 4
+    information = raised(eta, -3, power / 2) / 4
     return (information,)
 
 
@@ -376,15 +385,16 @@ def inverse_squared_misfit(eta, y, power):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = inverse_squared_score(eta, y, power)
     (information,) = inverse_squared_expected(eta, y, power)
-    (mean,) = inverse_squared_mean(eta, y, power)
-    return unit_deviance(loss, mean, y, power), gradient * quotient(gradient, information)
+    low_gap = 1 / sqrt(eta)
+    pearson = gradient * quotient(gradient, information)
+    return unit_deviance(loss, low_gap, y, power), pearson
 
 
 @inline
 def inverse_squared_slopes(eta, y, power):
     """The derivatives in eta of E[y] and of the expected curvature."""
     mean_slope = -1 / (2 * eta**(3 / 2))
-    information_slope = eta**(power / 2 - 4) * (power - 6) / 8
+    information_slope = (power - 6) * raised(eta, -4, power / 2) / 8
     return mean_slope, information_slope
 
 

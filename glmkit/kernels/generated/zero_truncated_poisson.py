@@ -17,7 +17,7 @@ from glmkit.kernels.stable import exprel, polynomial, quotient, weighted
 @inline
 def log_base(precision, y):
     """The log density plus precision times the loss, which leaves it free of eta."""
-    total = 1.0 * -loggamma(y + 1)
+    total = -loggamma(y + 1)
     return (total,)
 
 
@@ -39,14 +39,14 @@ def canonical_score(eta, y):
     exp_1 = exp(eta)
     exp_2 = exp(-exp_1)
     if eta < -2.0:
-        loss_at_edge = exp_1 * polynomial(exp_1, CANONICAL_SCORE_1)
+        loss_at_edge = polynomial(exp_1, CANONICAL_SCORE_1) * exp_1
     elif eta < 0.0:
         loss_at_edge = log(exprel(exp_1))
     else:
         loss_at_edge = -eta + log1p(-exp_2) + exp_1
     loss_per_unit = -eta
     if eta < -1.5:
-        gradient_at_edge = exp_1 * polynomial(exp_1, CANONICAL_SCORE_2)
+        gradient_at_edge = polynomial(exp_1, CANONICAL_SCORE_2) * exp_1
     elif eta < 0.0:
         gradient_at_edge = -1 + 1 / exprel(-exp_1)
     else:
@@ -69,7 +69,7 @@ def canonical_expected(eta, y):
     exp_1 = exp(eta)
     exp_2 = exp(-exp_1)
     if eta < 0.25:
-        information = exp_1 * polynomial(exp_1, CANONICAL_EXPECTED_1)
+        information = polynomial(exp_1, CANONICAL_EXPECTED_1) * exp_1
     else:
         information = -(exp(eta - exp_1) + exp_2 - 1) * exp_1 / (exp_2 - 1)**2
     return (information,)
@@ -95,7 +95,8 @@ def canonical_misfit(eta, y):
     """Twice the loss, and the squared Pearson residual."""
     loss, gradient = canonical_score(eta, y)
     (information,) = canonical_expected(eta, y)
-    return 2 * loss, gradient * quotient(gradient, information)
+    pearson = gradient * quotient(gradient, information)
+    return 2 * loss, pearson
 
 
 CANONICAL_SLOPES_1 = (
@@ -121,11 +122,11 @@ def canonical_slopes(eta, y):
     exp_2 = exp(eta - exp_1)
     exp_3 = exp(-exp_1)
     if eta < 0.25:
-        mean_slope = exp_1 * polynomial(exp_1, CANONICAL_SLOPES_1)
+        mean_slope = polynomial(exp_1, CANONICAL_SLOPES_1) * exp_1
     else:
         mean_slope = -(exp_2 + exp_3 - 1) * exp_1 / (exp_3 - 1)**2
     if eta < 0.75:
-        information_slope = exp_1 * polynomial(exp_1, CANONICAL_SLOPES_2)
+        information_slope = polynomial(exp_1, CANONICAL_SLOPES_2) * exp_1
     else:
         information_slope = (
             -(3 * exp(eta - 2 * exp_1) - 3 * exp_2 + exp(2 * eta - 2 * exp_1) + exp(2 * eta - exp_1)
