@@ -5,37 +5,50 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-from derivations.domain import (DIGITS, Domain, Point, agree, assumed, close, ends, numeric, onto, points, sign, value)
+from derivations.domain import (
+    DIGITS,
+    Domain,
+    Point,
+    agree,
+    assumed,
+    close,
+    ends,
+    numeric,
+    onto,
+    points,
+    sign,
+    value,
+)
 from derivations.errors import DerivationError
 from derivations.timeout import attempt
 
 # What SymPy can solve or take a limit of at all, it nearly always does in a fraction of this.
 SEARCH_SECONDS = 3.0
 # A limit is approached to within these powers of ten, where even a slow power has settled.
-APPROACH_DIGITS = (40, 80, 120)
+APPROACH_DIGITS = (40, 80, 160)
 LIMIT_AGREEMENT = 1e-9
+# Successive steps towards a limit halve for 1/log x, and stay equal for log log x.
+CONVERGING = 0.75
 
 
 def log_of(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """log|expr|, expanded over products and powers. SymPy's own expansion can add iπ."""
-    if isinstance(expr, sp.exp):
-        return expand_logs(expr.exp, domain)
-    if expr.is_Pow:
-        return expr.exp * log_of(expr.base, domain)
-    if expr.is_Add:
-        expr = sp.factor_terms(sp.together(expr))
-        if not expr.is_Add:
-            return sp.Add(*(_log_of_factor(factor, domain) for factor in sp.Mul.make_args(expr)))
-    if expr.is_Mul:
-        return sp.Add(*(log_of(factor, domain) for factor in expr.args))
-    return _log_of_factor(expr, domain)
+    """log|expr|, expanded over products and powers. SymPy's own expansion can add iπ.
 
-
-def _log_of_factor(factor: sp.Expr, domain: Domain) -> sp.Expr:
-    if factor.is_Pow or isinstance(factor, sp.exp):
-        return log_of(factor, domain)
-    direction = sign(factor, domain)
-    return sp.log(direction * factor if direction else sp.Abs(factor))
+    Factors that change sign together, as in t/(e^t − 1), stay under one logarithm.
+    """
+    total, unsigned = sp.S.Zero, sp.S.One
+    for factor in sp.Mul.make_args(sp.factor_terms(sp.together(expr)) if expr.is_Add else expr):
+        base, exponent = factor.as_base_exp()
+        if base == sp.E:
+            total += expand_logs(exponent, domain)
+        elif exponent.is_Integer and not sign(base, domain):
+            unsigned *= factor
+        elif exponent != 1 or (factor.is_Add and not expr.is_Add):
+            total += exponent * log_of(base, domain)
+        else:
+            total += sp.log(sign(factor, domain) * factor)
+    direction = sign(unsigned, domain)
+    return total + sp.log(direction * unsigned if direction else sp.Abs(unsigned))
 
 
 def expand_logs(expr: sp.Expr, domain: Domain) -> sp.Expr:
@@ -142,6 +155,9 @@ def _approach(function: sp.Expr, x: sp.Symbol, upper: bool, values: sp.Set, poin
         rest = [mpmath.mpf(v.p) / v.q if v.is_Rational else sp.N(v, DIGITS) for v in point.values()]
         distances = [mpmath.mpf(10) ** (k if upper else -k) for k in APPROACH_DIGITS]
         far, near, nearest = (mpmath.re(along(distance, *rest)) for distance in distances)
-        if close(near, nearest, LIMIT_AGREEMENT) or abs(nearest - near) < abs(near - far) / 10:
+        if close(near, nearest, LIMIT_AGREEMENT):
             return nearest
+        shrink = (nearest - near) / (near - far)
+        if abs(shrink) < CONVERGING:
+            return nearest + (nearest - near) * shrink / (1 - shrink)
         return mpmath.inf if nearest > near else -mpmath.inf

@@ -18,6 +18,8 @@ DIGITS = 50
 # Two values computed at DIGITS agree to this, even after heavy cancellation.
 AGREEMENT = 1e-30
 SAMPLES = 12
+# An exponent longer than this, far past any float, counts as infinite.
+EXPONENT_BITS = 10_000
 
 
 def is_discrete(values: sp.Set) -> bool:
@@ -87,8 +89,19 @@ def numeric(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> Callable[..., Any]:
     """An expression as an mpmath function of `symbols`, at the caller's precision."""
     arguments = sp.symbols(f"argument:{len(symbols)}")
     renamed = expr.xreplace(dict(zip(symbols, arguments, strict=True)))
-    names = {"KroneckerDelta": lambda a, b: mpmath.mpf(a == b), "polygamma": mpmath.psi}
+    names = {
+        "KroneckerDelta": lambda a, b: mpmath.mpf(a == b),
+        "polygamma": mpmath.psi,
+        "exp": _exp,
+    }
     return sp.lambdify(arguments, renamed, [names, "mpmath"], docstring_limit=0)
+
+
+def _exp(x: Any) -> Any:
+    """The exponential. mpmath's own works for hours, uninterruptibly, on exp(−exp(1e9))."""
+    if isinstance(x, mpmath.mpf) and mpmath.mag(x) > EXPONENT_BITS:
+        return mpmath.inf if x > 0 else mpmath.mpf(0)
+    return mpmath.exp(x)
 
 
 def value(expr: sp.Expr, point: Point) -> Any:

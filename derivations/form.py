@@ -118,7 +118,9 @@ class ExponentialForm:
         return tuple(
             (constant, root)
             for constant, values in self.distribution.constants.items()
-            for root in sorted({r for f in factors if f.free_symbols == {constant} for r in sp.solve(f)})
+            for root in sorted(
+                {r for f in factors if f.free_symbols == {constant} for r in sp.solve(f)}
+            )
             if values.contains(root) == sp.true
         )
 
@@ -147,7 +149,9 @@ def fix(entry: ScalarEntry, constant: sp.Symbol, number: sp.Expr) -> ScalarEntry
         entry,
         support=entry.support.subs(constant, number),
         params={s: values.subs(constant, number) for s, values in entry.params.items()},
-        constants={s: v.subs(constant, number) for s, v in entry.constants.items() if s != constant},
+        constants={
+            s: v.subs(constant, number) for s, v in entry.constants.items() if s != constant
+        },
     )
     if isinstance(entry, VarianceFamily):
         return replace(entry, variance=entry.variance.subs(constant, number))
@@ -182,7 +186,9 @@ def exponential_form(entry: Entry) -> ExponentialForm:
     mean = tidy(partition.diff(theta) / slope, domain)
     variance = tidy(mean.diff(theta) / slope, domain)
     log_base = parts.log_base if isinstance(entry, Distribution) else None
-    return ExponentialForm(entry, parts.statistic, natural, partition, log_base, scale, mean, variance)
+    return ExponentialForm(
+        entry, parts.statistic, natural, partition, log_base, scale, mean, variance
+    )
 
 
 def _from_variance(entry: VarianceFamily, mean: sp.Symbol, domain: Domain) -> Separation:
@@ -206,7 +212,9 @@ def _generic(expr: sp.Expr) -> sp.Expr:
     return expr.replace(sp.Piecewise, lambda *cases: cases[0][0])
 
 
-def _from_density(entry: Distribution, theta: sp.Symbol, domain: Domain) -> tuple[Separation, sp.Expr]:
+def _from_density(
+    entry: Distribution, theta: sp.Symbol, domain: Domain
+) -> tuple[Separation, sp.Expr]:
     """Separate the log density, and factor the dispersion out of η and A."""
     if entry.support.has(theta):
         raise NotExponentialFamily(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 
 import mpmath
 import sympy as sp
@@ -92,7 +93,10 @@ def _terms(expr: sp.Expr, y: sp.Symbol, theta: sp.Symbol) -> list[sp.Expr]:
     products = [sp.S.One]
     for factor in sp.Mul.make_args(expr):
         if factor.has(y) and factor.has(theta):
-            factor = sp.expand(sp.expand_trig(factor), log=False)
+            factor = sp.expand(sp.expand_trig(factor), log=False, force=True)
+            factor = factor.replace(
+                lambda e: e.is_Pow and e.base.is_Pow, partial(sp.powdenest, force=True)
+            )
         parts = sp.Add.make_args(factor) if factor.has(y) else (factor,)
         products = [product * part for product in products for part in parts]
     return products
@@ -153,7 +157,9 @@ def _interaction_rank(log_f: sp.Expr, y: sp.Symbol, theta: sp.Symbol, domain: Do
     grid = points({symbol: domain[symbol].subs(fixed) for symbol in (y, theta)}, GRID)
     with mpmath.workdps(DIGITS):
         table = [[value(log_f, base | {y: a[y], theta: b[theta]}) for b in grid] for a in grid]
-        crossed = [[row[k] - row[0] - table[0][k] + table[0][0] for k in range(GRID)] for row in table]
+        crossed = [
+            [row[k] - row[0] - table[0][k] + table[0][0] for k in range(GRID)] for row in table
+        ]
         if not all(mpmath.isfinite(x) for row in crossed for x in row):
             return GRID
         return sum(not close(s, 0) for s in mpmath.svd(mpmath.matrix(crossed), compute_uv=False))

@@ -2,7 +2,9 @@
 
 import ctypes
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -11,12 +13,26 @@ T = TypeVar("T")
 RESEND_SECONDS = 0.25
 
 
+_patience: ContextVar[float] = ContextVar("patience", default=1.0)
+
+
+@contextmanager
+def patient(factor: float) -> Iterator[None]:
+    """Stretch every limit, for work whose outcome must not depend on the machine's load."""
+    token = _patience.set(factor)
+    try:
+        yield
+    finally:
+        _patience.reset(token)
+
+
 def within(seconds: float, compute: Callable[[], T]) -> T:
     """Return `compute()`, or interrupt it and raise TimeoutError. Limits may be nested."""
 
     class Expired(BaseException):
         """Not an Exception, which SymPy might catch; one class a call, so that limits nest."""
 
+    seconds *= _patience.get()
     caller = ctypes.c_ulong(threading.get_ident())
     finished = threading.Event()
     running = True

@@ -1,0 +1,208 @@
+"""A finished derivation, and the two ways to get one."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import sympy as sp
+
+from derivations import links, multinomial, render
+from derivations.catalog import CATALOG, Categorical, Entry
+from derivations.errors import DerivationError
+from derivations.exponential import base_measure, exponential_steps, in_eta, unit_deviance
+from derivations.form import ExponentialForm, exponential_form
+from derivations.likelihood import regression_steps
+from derivations.links import Link
+from derivations.specify import Ranges, distribution
+from derivations.steps import Step
+from derivations.sums import reduced
+from derivations.timeout import patient, within
+
+# A derivation takes a second or two. Past this, SymPy is not going to return.
+DERIVATION_SECONDS = 30.0
+# The built-ins' proofs all end, and their pages must come out the same on a slow machine.
+BUILTIN_PATIENCE = 30.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Derivation:
+    """A family's exponential form, with the checked steps that lead to it.
+
+    `log_partition`, `mean` and `variance` (those of T(y), at unit dispersion) are in `eta`, or in
+    the density's parameter where that has no closed form in `eta`. `natural_parameter` and the
+    unit `deviance` are in the density's parameter. The multinomial's vectors are given by their
+    entry at an index i, and it has no `form`.
+    """
+
+    distribution: Entry
+    form: ExponentialForm | None
+    steps: tuple[Step, ...]
+    eta: sp.Expr
+    natural_parameter: sp.Expr
+    sufficient_statistic: sp.Expr
+    base_measure: sp.Expr | None
+    log_partition: sp.Expr
+    mean: sp.Expr
+    variance: sp.Expr
+    deviance: sp.Expr | None
+    link: Link | None = None
+    kernel: str = ""
+
+    @property
+    def name(self) -> str:
+        """The family's name."""
+        return self.distribution.name
+
+    @property
+    def title(self) -> str:
+        """The heading of the page."""
+        linked = f" with the {self.link.name.replace('_', ' ')} link" if self.link else ""
+        return f"The {self.distribution.title or self.name} family{linked}"
+
+    def with_link(self, link: str | sp.Expr | Link) -> "Derivation":
+        """The same family, with its regression derived under a link on E[y]."""
+        return _derivation(self.distribution, links.link(link))
+
+    def with_kernel(self, source: str) -> "Derivation":
+        """The same derivation, ending with a listing such as `glmkit.kernel_source(family)`."""
+        return replace(self, kernel=source)
+
+    def text(self) -> str:
+        """The derivation as plain text, for a terminal."""
+        return render.text(self._page())
+
+    def markdown(self) -> str:
+        """The derivation as a Markdown page."""
+        return render.markdown(self._page())
+
+    def latex(self) -> str:
+        """The derivation as a whole LaTeX document."""
+        return render.latex(self._page())
+
+    def save(self, path: str | Path) -> None:
+        """Write a .tex, .md, .txt or .pdf file. PDF needs an installed LaTeX."""
+        render.save(self._page(), Path(path))
+
+    def _page(self) -> render.Page:
+        return render.Page(self.title, self.steps, self.kernel)
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return f"<Derivation of {self.name}: {len(self.steps)} steps>"
+
+
+def derive(
+    density: sp.Expr,
+    y: sp.Symbol | None = None,
+    *,
+    support: sp.Set | None = None,
+    params: Ranges,
+    constants: Ranges | None = None,
+    dispersion: sp.Symbol | None = None,
+    name: str = "custom",
+) -> Derivation:
+    """Derive an exponential family from its density or mass function.
+
+    Parameters
+    ----------
+    density : sympy.Expr
+        The density of `y`, or a `sympy.stats` variable, which brings its own `y` and `support`.
+    y, support : sympy.Symbol, sympy.Set
+        The response and its possible values.
+    params : dict
+        The parameter that a regression estimates, with its range.
+    constants : dict, optional
+        Symbols that are given a value later, with their ranges.
+    dispersion : sympy.Symbol, optional
+        A positive symbol to factor out, as the Gaussian's σ.
+    name : str
+        The family's name, for pages and summaries.
+
+    Raises
+    ------
+    NotExponentialFamily
+        If the density is not an exponential family in the parameter.
+    DerivationError
+        If it is not normalised, or a step fails or cannot be decided.
+
+    Examples
+    --------
+    >>> y, rate = sp.symbols("y rate")
+    >>> positive = sp.Interval.open(0, sp.oo)
+    >>> family = derive(rate * sp.exp(-rate * y), y, support=positive, params={rate: positive})
+    >>> family.natural_parameter, family.mean
+    (-rate, -1/eta)
+    """
+    entry = distribution(density, y, support, params, constants or {}, dispersion, name)
+    return _derivation(entry, None)
+
+
+def builtin(name: str, link: str | sp.Expr | Link | None = None) -> Derivation:
+    """The derivation of a built-in family, under its default link or another.
+
+    Examples
+    --------
+    >>> builtin("bernoulli").mean
+    1/(1 + exp(-eta))
+    """
+    if name not in CATALOG:
+        raise DerivationError(f"unknown family {name!r}; choose from {', '.join(CATALOG)}")
+    offered = CATALOG[name].links
+    chosen = next(iter(offered), None) if link is None else link
+    if isinstance(chosen, str) and offered and chosen not in offered:
+        raise DerivationError(f"{name} has no {chosen!r} link; choose from {', '.join(offered)}")
+    return _builtin(name, None if chosen is None else links.link(chosen))
+
+
+@cache
+def _builtin(name: str, link: Link | None) -> Derivation:
+    with patient(BUILTIN_PATIENCE):
+        return _derivation(CATALOG[name], link)
+
+
+def _derivation(entry: Entry, link: Link | None) -> Derivation:
+    if isinstance(entry, Categorical):
+        return _categorical(entry, link)
+    try:
+        return within(DERIVATION_SECONDS, lambda: _scalar(exponential_form(entry), link))
+    except (TimeoutError, NotImplementedError, NameError) as error:
+        raise DerivationError(f"SymPy could not derive {entry.name}: {error}") from error
+
+
+def _scalar(form: ExponentialForm, link: Link | None) -> Derivation:
+    return Derivation(
+        form.distribution,
+        form,
+        (*exponential_steps(form), *regression_steps(form, link)),
+        form.eta,
+        form.natural_parameter,
+        form.sufficient_statistic,
+        base_measure(form),
+        *(in_eta(form, expr) for expr in (form.log_partition, form.mean, form.variance)),
+        deviance=unit_deviance(form),
+        link=link,
+    )
+
+
+def _categorical(entry: Categorical, link: Link | None) -> Derivation:
+    if link is not None and link.name not in entry.links:
+        raise DerivationError(f"{entry.name} has only the logit link")
+    model = multinomial.Softmax(entry)
+    return Derivation(
+        entry,
+        None,
+        tuple(multinomial.multinomial_steps(model)),
+        multinomial.eta,
+        model.natural,
+        model.statistic,
+        sp.S.One,
+        model.log_partition,
+        model.mean,
+        model.covariance,
+        deviance=-2 * reduced(model.over(model.log_term, every=True), model.j),
+    )
