@@ -1,5 +1,6 @@
 """The loss, gradient and Hessian in the coefficients, from one sweep over the rows."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -103,7 +104,9 @@ class Objective:
         matrix = problem.assemble([design.gather_matrix(h) for h in hessian]) if pairs else None
         totals = sums.tolist()
         slope = problem.flat(design.gather(gradient))
-        return Point(coef, totals[sweep.LOSS], slope, matrix, ask, totals, checksum)
+        # A NaN in a row without weight reaches only the gradient.
+        loss = totals[sweep.LOSS] if math.isfinite(slope.sum()) else math.nan
+        return Point(coef, loss, slope, matrix, ask, totals, checksum)
 
 
 def derivatives(

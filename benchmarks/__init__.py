@@ -1,0 +1,1 @@
+"""Times glmkit beside its peers. Run `python -m benchmarks --help`."""

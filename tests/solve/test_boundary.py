@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import nnls
+
+import glmkit
+
+
+def on_boundary(*arguments, **options):
+    with pytest.warns(glmkit.BoundaryWarning) as caught:
+        fit = glmkit.fit(*arguments, **options)
+    assert (fit.status, len(caught)) == ("boundary", 1)
+    return fit
+
+
+@pytest.mark.parametrize(
+    ("family", "link", "edge"),
+    [
+        ("bernoulli", "log", 1),
+        ("bernoulli", "identity", 0),
+        ("poisson", "identity", 0),
+        ("poisson", "sqrt", 0),
+    ],
+)
+def test_a_group_on_the_edge_is_fitted_exactly(family, link, edge):
+    fit = on_boundary(
+        [0, 0, 0, 0, 1, 1, 1], [0, 1, 1, 1, edge, edge, edge], family=family, link=link
+    )
+    assert_allclose(fit.predict([0, 1]), [0.75, edge], atol=1e-9)
+
+
+def test_a_line_through_the_origin_has_an_intercept_of_zero():
+    x, y = np.arange(6.0), np.array([0, 0, 1, 3, 6, 9])
+    assert_allclose(
+        on_boundary(x, y, family="poisson", link="identity").coef, [0, y.sum() / x.sum()]
+    )
+
+
+@pytest.mark.parametrize(("rows", "seed"), [(80, 0), (80, 1), (80, 2), (200_000, 3)])
+def test_the_optimum_meets_the_conditions_for_a_constrained_maximum(rows, seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, 3))
+    y = random.random(rows) < np.exp(np.minimum(X @ [1, 0.5, 0] - 0.5, 0))
+    fit = on_boundary(X, y, family="bernoulli", link="log")
+    design, mean = np.c_[np.ones(rows), X], fit.fitted
+    gradient = design.T @ np.where(y, 1.0, -mean / np.where(y, 1, 1 - mean))
+    assert mean.max() <= 1
+    # The gradient pushes only against the rows that are on the edge.
+    assert nnls(design[mean > 1 - 1e-8].T, gradient)[1] < 1e-6 * np.sqrt(rows)
+
+
+def test_separation_beside_a_boundary():
+    X, y = np.eye(3)[[0, 0, 1, 1, 2, 2]][:, 1:], [0, 1, 1, 1, 0, 0]
+    with pytest.warns(glmkit.SeparationWarning):
+        fit = glmkit.fit(X, y, family="bernoulli", link="log")
+    assert_allclose(fit.coef, [np.log(0.5), np.log(2), -np.inf])
