@@ -5,13 +5,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from derivations import approximations
+from derivations import approximations, pages
 from derivations.codegen.family import builtin_modules
 
 ROOT = Path(__file__).parent.parent
 KERNELS = Path("glmkit/kernels")
 # Every file of these kinds in these folders is generated, so any other is left over.
-FOLDERS = {KERNELS / "generated": "*.py"}
+FOLDERS = {KERNELS / "generated": "*.py", Path("docs/derivations"): "*.md"}
 
 
 def generated_files() -> dict[Path, str]:
@@ -20,7 +20,7 @@ def generated_files() -> dict[Path, str]:
     files |= {
         KERNELS / "generated" / f"{name}.py": text for name, text in builtin_modules().items()
     }
-    return files
+    return files | {Path(path): text for path, text in pages().items()}
 
 
 def stale(files: dict[Path, str], root: Path = ROOT) -> list[Path]:

@@ -221,7 +221,9 @@ def _compiled(source: str, dither: bool = False) -> CodeType:
 _ROUNDED = {name: functools.partial(_apply, each) for name, each in PRIMITIVES.items()}
 _ROUNDED_NAMES = _ROUNDED | {"_number": _literal, "polynomial": _polynomial}
 _ROUNDED_NAMES |= {"pi": _literal(np.pi), "inf": Rounded(np.inf)}
-_EXACT_NAMES = vars(mp) | {name: functools.partial(_call_exactly, each.exact) for name, each in PRIMITIVES.items()}
+_EXACT_NAMES = vars(mp) | {
+    name: functools.partial(_call_exactly, each.exact) for name, each in PRIMITIVES.items()
+}
 _EXACT_NAMES |= {"_number": mp.mpf, "LambertW": functools.partial(_call_exactly, mp.lambertw)}
 
 

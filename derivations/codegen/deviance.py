@@ -64,7 +64,10 @@ def _nearby(saturated: Operations) -> list[str]:
         parts.append(f"({weight}) * " * (weight != "1") + f"excess_{term.label}")
     lines += emit.statement("excess", " + ".join(parts), depth=2)
     condition = " and ".join(f"comparable({name}, {source(own[name])})" for name in gaps)
-    return [f"if {condition}:", *(emit.INDENT + line for line in [*lines, "return 2 * abs(excess)"])]
+    return [
+        f"if {condition}:",
+        *(emit.INDENT + line for line in [*lines, "return 2 * abs(excess)"]),
+    ]
 
 
 def _difference(piece: sp.Expr, t: sp.Symbol) -> sp.Expr | None:

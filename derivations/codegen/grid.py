@@ -19,6 +19,8 @@ DISTANCES = np.unique([*_DENSE, *(2.0**k for k in _EXPONENTS), *(2.0**-k for k i
 CORE = 2.0**50
 # The step of the difference that measures how a function responds to a rounding of η.
 SLOPE_STEP = 2.0**-20
+# Next to an end that is not zero, it must still be many ulp of η.
+SMALLEST_STEP = 2.0**-46
 
 Constants = tuple[tuple[str, float], ...]
 
@@ -47,12 +49,15 @@ class Grid:
     @functools.cached_property
     def core(self) -> Any:
         """Which points must be accurate."""
-        return (np.abs(self.points) <= CORE) & (self.room >= 1 / CORE)
+        return (
+            (np.abs(self.points) <= CORE) & (self.room >= 1 / CORE) & (self.steps < self.room / 4)
+        )
 
     @functools.cached_property
     def steps(self) -> Any:
         """A small step from each point."""
-        return SLOPE_STEP * np.minimum(self.room, 1 + np.abs(self.points))
+        size = np.abs(self.points)
+        return np.maximum(SLOPE_STEP * np.minimum(self.room, 1 + size), SMALLEST_STEP * size)
 
     def evaluate(self, source: str, points: Any) -> Rounded:
         """A formula's values and errors, with a row for each setting of the constants."""

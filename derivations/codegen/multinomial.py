@@ -11,8 +11,9 @@ import sympy as sp
 from derivations.catalog import Categorical
 from derivations.codegen import emit
 from derivations.codegen.printing import source
+from derivations.multinomial import Softmax, eta, i
+from derivations.sums import reduced
 
-ETA = sp.IndexedBase("eta", real=True)
 A, B = sp.symbols("a b", integer=True)
 # The probability of a class, and one minus it.
 P = {index: sp.Symbol(f"p_{index}", positive=True) for index in (A, B)}
@@ -55,65 +56,49 @@ for row in range(rows):
     out[row] = {deviance}
     out[rows + row] = {pearson}"""
 
-SCRATCH = "scratch(classes * rows)"
+MEAN = '''@inline
+def mean(rows, classes, eta, y, out):
+    """The class probabilities."""
+    softmax(rows, classes, eta, out)'''
+
+# Where the probabilities are kept: in memory of their own, or where the gradient will go.
+SCRATCH, IN_PLACE = "scratch(classes * rows)", "tail(out, rows, classes * rows)"
+
+
+def _formulas(entry: Categorical) -> tuple[dict[str, sp.Expr], ...]:
+    """What goes into the three templates."""
+    model, y = Softmax(entry), entry.y
+    total = model.over(sp.exp(eta[i]), every=True)
+    observed = reduced(model.over(model.log_term, every=True), model.j)
+    loss = -observed.xreplace({entry.probability[y]: model.symmetric.subs(i, y)})
+    gradient = reduced(loss.diff(eta[A]), model.j)
+    hessian = reduced(gradient.diff(eta[B]), model.j).subs(y, A)
+
+    def cases(derivative: sp.Expr, index: sp.Symbol) -> dict[str, sp.Expr]:
+        """A derivative where `index` is the class a, and where it is not."""
+        unequal = derivative.subs(sp.KroneckerDelta(A, index), 0)
+        return {"own": _stable(derivative.subs(index, A), total), "other": _stable(unequal, total)}
+
+    surprise = _stable(loss.subs(y, A), total).subs(sp.log(P[A]), -sp.Symbol("surprise"))
+    slopes = cases(gradient, y)
+    # Σ (T − p)²/p over the classes: the other classes' terms are linear in p, and add up to q.
+    pearson = slopes["own"] ** 2 / P[A] + sp.cancel(slopes["other"] ** 2 / P[A]).subs(P[A], Q)
+    misfit = {"deviance": 2 * surprise, "pearson": _with_complement(pearson.subs(Q, 1 - P[A]))}
+    return {"loss": surprise, **slopes}, cases(hessian, B), misfit
 
 
 def blocks(entry: Categorical) -> list[str]:
     """The functions of the family's module, and then its record."""
-    (index,) = entry.density.variables
-    total = sp.Sum(sp.exp(ETA[index]), (index, 1, entry.classes))
-    mass = _collapse(entry.density, index)
-    loss = -sp.log(mass.xreplace({entry.probability[entry.y]: sp.exp(ETA[entry.y]) / total}))
-    gradient = _collapse(loss.diff(ETA[A]), index)
-    hessian = _collapse(gradient.diff(ETA[B]), index)
-
-    def cases(expression: sp.Expr, other: sp.Symbol) -> dict[str, sp.Expr]:
-        """A derivative where `other` is the class a, and where it is not."""
-        unequal = expression.replace(sp.KroneckerDelta, lambda *_: sp.S.Zero)
-        if other == entry.y:
-            return {
-                "own": _stable(expression.subs(other, A), total),
-                "other": _stable(unequal, total),
-            }
-        unequal = expression.subs(entry.y, A).subs(sp.KroneckerDelta(A, other), 0)
-        own = expression.subs({entry.y: A, other: A})
-        return {"own": _stable(own, total), "other": _stable(unequal, total)}
-
-    surprise = _stable(loss.subs(entry.y, A), total).subs(sp.log(P[A]), -sp.Symbol("surprise"))
-    slopes = cases(gradient, entry.y)
-    # Σ (T − p)²/p over the classes: the other classes' terms are linear in p, and add up to q.
-    pearson = slopes["own"] ** 2 / P[A] + sp.cancel(slopes["other"] ** 2 / P[A]).subs(P[A], Q)
-    pearson = _with_complement(pearson.subs(Q, 1 - P[A]))
-    functions = {
-        "score": (
-            "The loss and its gradient.",
-            "tail(out, rows, classes * rows)",
-            SCORE,
-            {"loss": surprise, **slopes},
-        ),
-        "curvature": ("The lower triangle of the Hessian.", SCRATCH, CURVATURE, cases(hessian, B)),
-        "misfit": (
-            "The unit deviance and the squared Pearson residual.",
-            SCRATCH,
-            MISFIT,
-            {"deviance": 2 * surprise, "pearson": pearson},
-        ),
-    }
-    fields = {
-        "name": repr(entry.name),
-        "parameter": repr(str(entry.probability)),
-        "link": repr(entry.links[0]),
-    }
-    mean = (
-        '@inline\ndef mean(rows, classes, eta, y, out):\n    """The class probabilities."""\n'
-        "    softmax(rows, classes, eta, out)"
-    )
+    score, curvature, misfit = _formulas(entry)
+    names = {"name": entry.name, "parameter": str(entry.probability), "link": entry.links[0]}
+    fields = {field: repr(name) for field, name in names.items()}
+    fields |= {name: name for name in ("score", "curvature", "misfit", "mean")}
     return [
-        *(_function(name, *parts) for name, parts in functions.items()),
-        mean,
-        emit.record(
-            "FAMILY", "ClassesCode", fields | {name: name for name in (*functions, "mean")}
-        ),
+        _function("score", "The loss and its gradient.", IN_PLACE, SCORE, score),
+        _function("curvature", "The Hessian's lower triangle.", SCRATCH, CURVATURE, curvature),
+        _function("misfit", "The deviance and Pearson's statistic.", SCRATCH, MISFIT, misfit),
+        MEAN,
+        emit.record("FAMILY", "ClassesCode", fields),
     ]
 
 
@@ -123,22 +108,10 @@ def _function(name: str, summary: str, storage: str, body: str, parts: dict[str,
     return text if "top[" in body else text.replace("top, odds", "_, odds")
 
 
-def _collapse(expression: sp.Expr, index: sp.Symbol) -> sp.Expr:
-    """Reduce each sum or product over the classes that a Kronecker delta picks one term of."""
-
-    def picked(series: sp.Expr) -> sp.Expr:
-        for delta in series.function.atoms(sp.KroneckerDelta):
-            (other,) = set(delta.args) - {index}
-            return series.function.subs(index, other)
-        return series
-
-    return expression.replace(lambda node: isinstance(node, sp.Sum | sp.Product), picked)
-
-
 def _stable(expression: sp.Expr, total: sp.Expr) -> sp.Expr:
     """An expression in the η's, as a product of probabilities and their complements."""
     normaliser = sp.Symbol("normaliser", positive=True)
-    exponentials = {ETA[index]: sp.log(p * normaliser) for index, p in P.items()}
+    exponentials = {eta[index]: sp.log(p * normaliser) for index, p in P.items()}
     return _with_complement(expression.xreplace({total: normaliser}).xreplace(exponentials))
 
 

@@ -11,7 +11,17 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from derivations.codegen.printing import Exp, arccot, erfcx, exp_product, expm1, exprel, ive, log1p, raised
+from derivations.codegen.printing import (
+    Exp,
+    arccot,
+    erfcx,
+    exp_product,
+    expm1,
+    exprel,
+    ive,
+    log1p,
+    raised,
+)
 from derivations.links import Phi
 
 # Each of this many exponentials is tried both ways up; any others stay as they are.
@@ -48,7 +58,11 @@ def with_exact_exponents(expression: sp.Expr, eta: sp.Symbol) -> sp.Expr:
         return Exp(exponent) if rate.is_Number else exp_product(rate, rest)
 
     def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-        return base**exponent if exponent.is_Number else raised(base, *sp.expand(exponent).as_coeff_Add())
+        return (
+            base**exponent
+            if exponent.is_Number
+            else raised(base, *sp.expand(exponent).as_coeff_Add())
+        )
 
     return expression.replace(Exp, exponential).replace(sp.Pow, power)
 

@@ -48,6 +48,7 @@ class Subject:
 
     entry: ScalarEntry
     values: Mapping[str, Sequence[float]]
+    known_form: ExponentialForm | None = None
 
     @functools.cached_property
     def trials(self) -> sp.Symbol | None:
@@ -57,7 +58,9 @@ class Subject:
     @functools.cached_property
     def form(self) -> ExponentialForm:
         """The exponential form, for one trial."""
-        return exponential_form(fix(self.entry, self.trials, 1) if self.trials else self.entry)
+        if self.trials:
+            return exponential_form(fix(self.entry, self.trials, 1))
+        return self.known_form or exponential_form(self.entry)
 
     @functools.cached_property
     def constants(self) -> dict[sp.Symbol, sp.Symbol]:

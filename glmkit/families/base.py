@@ -64,7 +64,10 @@ class Family(abc.ABC):
     @property
     def derivation(self) -> Any:
         """The `Derivation` behind the kernels; None for an exported module."""
-        return symbolic.load().builtin(self.name) if self.builtin else self.own_derivation
+        if not self.builtin:
+            return self.own_derivation
+        offered = symbolic.load("catalog").CATALOG[self.name].links
+        return symbolic.load().builtin(self.name, self.link if self.link in offered else None)
 
     def evaluate(self, kernel: Kernel, eta: Floats, y: Floats) -> Floats:
         """Run one of the family's kernels. The result is (outputs, n)."""
@@ -95,11 +98,14 @@ class Family(abc.ABC):
         """±1 where a row's loss falls steadily to a finite limit as η → ±∞, and otherwise 0."""
 
     @abc.abstractmethod
-    def mean(self, eta: Floats) -> Floats:
-        """E[y], or the class probabilities, with the shape of `eta`."""
+    def mean(self, eta: Floats, dispersion: float = 1.0) -> Floats:
+        """E[y], or the class probabilities, with the shape of `eta`.
+
+        The dispersion matters only where T(y) is not y, as in the log-normal.
+        """
 
     @abc.abstractmethod
-    def mean_slope(self, eta: Floats) -> Floats:
+    def mean_slope(self, eta: Floats, dispersion: float = 1.0) -> Floats:
         """dE[y]/dη."""
 
     @abc.abstractmethod

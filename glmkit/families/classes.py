@@ -31,7 +31,7 @@ class ClassFamily(Family):
         self.with_classes(len(eta)).check_support(np.asarray(y))  # Kernels index η by y.
         return super().evaluate(kernel, eta, y)
 
-    def mean(self, eta: Floats) -> Floats:
+    def mean(self, eta: Floats, dispersion: float = 1.0) -> Floats:
         return self.probabilities(eta, eta[0], self.constant_values)
 
     def saturated_loglik(self, y: Floats, precision: Floats) -> Floats:
@@ -43,7 +43,7 @@ class ClassFamily(Family):
     def start(self, mean_statistic: float) -> float:
         return 0.0
 
-    def _needs_one_predictor(self, _: Floats) -> NoReturn:
+    def _needs_one_predictor(self, *_: object) -> NoReturn:
         raise InputError(f"this needs a family with one linear predictor, and not {self.name}")
 
     recession = mean_slope = information_slope = _needs_one_predictor  # type: ignore[assignment]

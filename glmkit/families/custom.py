@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.errors import InputError
 from glmkit.families import symbolic
 from glmkit.families.base import Family
 from glmkit.families.scalar import scalar_family
@@ -18,42 +19,38 @@ from glmkit.kernels.records import FamilyCode
 
 Constants = tuple[tuple[str, float], ...]
 
-_generated: dict[tuple[Any, ...], Family] = {}
+# Families kept ready. A search over a constant makes a new one at every step.
+REMEMBERED = 256
 
 
 def generate(family: Any, link: Any, constants: Constants) -> Family:
     """Generate, compile and check the kernels of a derivation, or of a built-in under a new link."""
-    entry = entry_of(family)
-    key = (repr(entry), tuple(link.items()) if isinstance(link, Mapping) else link, constants)
-    key = (*map(repr, key), entry.density if hasattr(entry, "density") else None)
-    if key not in _generated:
-        if link is None and isinstance(family, str):
-            link = entry.links[0] if entry.links else None
-        made = symbolic.load("codegen.family").generate(entry, link, dict(constants))
-        built = from_source(made.source, family)
-        _check(built, entry, made.parameter)
-        _generated[key] = built
-    return _generated[key]
+    if isinstance(link, Mapping):
+        link = tuple(link.items())
+    try:
+        hash(link)
+    except TypeError:
+        raise InputError(f"link must be a name, an inverse link or a dict; got {link!r}") from None
+    return _generate(family, link, tuple(sorted(constants)))
 
 
-def entry_of(family: Any) -> Any:
-    """The density behind a built-in's name or a derivation."""
-    return (
-        symbolic.load("catalog").CATALOG[family] if isinstance(family, str) else family.distribution
-    )
-
-
-def _check(family: Family, entry: Any, parameter: Any) -> None:
-    """Compare the compiled kernels with the density as it was written."""
+@functools.lru_cache(maxsize=REMEMBERED)
+def _generate(family: Any, link: Any, constants: Constants) -> Family:
+    if isinstance(family, str):
+        entry, form = symbolic.load("catalog").CATALOG[family], None
+    else:
+        entry, form = family.distribution, family.form
+    choice = dict(link) if isinstance(link, tuple) else link
+    generated = symbolic.load("codegen.family").generate(entry, choice, dict(constants), form)
+    built = from_source(generated.source, family)
 
     def evaluate(eta: Floats, y: Floats) -> dict[str, Floats]:
-        kernels = (family.score, family.observed, family.expected)
-        rows = np.vstack([family.evaluate(kernel, eta, y) for kernel in kernels])
+        kernels = (built.score, built.observed, built.expected)
+        rows = np.vstack([built.evaluate(kernel, eta, y) for kernel in kernels])
         return dict(zip(("loss", "gradient", "observed", "expected"), rows, strict=True))
 
-    symbolic.load("codegen.check").check(
-        entry, parameter, family.constants, family.eta_range, evaluate
-    )
+    generated.check(evaluate)
+    return built
 
 
 @functools.cache

@@ -5,8 +5,9 @@ import functools
 import importlib
 import math
 import numbers
+import sys
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Any
 
@@ -18,16 +19,17 @@ from glmkit.families.scalar import scalar_family
 from glmkit.kernels import generated
 from glmkit.kernels.records import ClassesCode, FamilyCode
 
-# Families kept ready. A search over a constant makes a new one at every step.
-REMEMBERED = 256
-
 
 @dataclass(frozen=True)
 class FamilySpec:
-    """A family with values for its constants, as `family` returns it."""
+    """A family with values for its constants, as `family` returns it.
+
+    `link` is the one that a derivation was made under, and is used unless another is given.
+    """
 
     family: Any
     constants: Mapping[str, float] = field(default_factory=dict)
+    link: Any = field(default=None, repr=False)
 
     def __hash__(self) -> int:
         return hash(tuple(sorted(self.constants.items())))
@@ -52,9 +54,8 @@ def family(name_or_derivation: Any, /, **constants: float) -> FamilySpec:
     for name, value in constants.items():
         if isinstance(value, bool) or not _is_finite(value):
             raise InputError(f"the constant {name} must be a finite number; got {value!r}")
-    spec = FamilySpec(
-        spec.family, {**spec.constants, **{k: float(v) for k, v in constants.items()}}
-    )
+    values = {name: float(value) for name, value in constants.items()}
+    spec = replace(spec, constants={**spec.constants, **values})
     _check_constants(spec, complete=False)
     return spec
 
@@ -78,15 +79,16 @@ def resolve(family: Any, link: Any = None) -> Family:
     if isinstance(family, Family) and link in (None, family.link):
         return family
     spec = specification(family)
-    constants = tuple(spec.constants.items())
+    constants, link = tuple(spec.constants.items()), link_name(spec.link if link is None else link)
     if isinstance(spec.family, str) and isinstance(link, str | None):
         found = _builtin(spec.family, link, constants)
         if found:
             return found
     _check_constants(spec, complete=True)
-    code = _code(spec.family)
-    if isinstance(spec.family, ModuleType) and code:
-        _check_name("link of this exported family", link or next(iter(code.links)), code.links)
+    code = code_of(spec.family)
+    if isinstance(spec.family, ModuleType):
+        if link is not None:
+            _check_name("link of this exported family", link, code.links)
         return custom.from_module(spec.family)
     if isinstance(code, ClassesCode):
         raise InputError(f"the {code.name} family has only the link {code.link!r}; got {link!r}")
@@ -104,10 +106,9 @@ def specification(family: Any) -> FamilySpec:
     elif isinstance(family, ModuleType):
         if not isinstance(getattr(family, "FAMILY", None), FamilyCode):
             raise InputError(f"the module {family.__name__} was not written by `export`")
-    elif hasattr(family, "steps") and not isinstance(family, type):
-        entry = family.distribution
-        if symbolic.load("catalog").CATALOG.get(entry.name) == entry:
-            return FamilySpec(entry.name)
+    elif _is_a("Derivation", family):
+        builtin = symbolic.load("catalog").CATALOG.get(family.name) == family.distribution
+        return FamilySpec(family.name if builtin else family, link=family.link)
     else:
         raise InputError(
             "family must be a name such as 'poisson', a Derivation, or glmkit.family(...); "
@@ -116,19 +117,30 @@ def specification(family: Any) -> FamilySpec:
     return FamilySpec(family)
 
 
-def _code(family: Any) -> Any:
+def _is_a(kind: str, value: Any) -> bool:
+    """Whether a value is of one of the types of `derivations`, which is not loaded to find out."""
+    return isinstance(value, getattr(sys.modules.get("derivations"), kind, ()))
+
+
+def link_name(link: Any) -> Any:
+    """The name of a link that is one of the named ones. Any other is returned as it is."""
+    named = _is_a("Link", link) and symbolic.load("links").LINKS.get(link.name) == link
+    return link.name if named else link
+
+
+def code_of(family: Any) -> Any:
     """The generated record of a name or a module. A derivation has none yet."""
     if isinstance(family, str):
         family = importlib.import_module(f"{generated.__name__}.{family}")
     return family.FAMILY if isinstance(family, ModuleType) else None
 
 
-@functools.lru_cache(maxsize=REMEMBERED)
+@functools.lru_cache(maxsize=custom.REMEMBERED)
 def _builtin(
     name: str, link: str | None, constants: tuple[tuple[str, float], ...]
 ) -> Family | None:
     """A built-in family, if its module has this link."""
-    spec, code = FamilySpec(name, dict(constants)), _code(name)
+    spec, code = FamilySpec(name, dict(constants)), code_of(name)
     _check_constants(spec, complete=True)
     if isinstance(code, ClassesCode):
         return class_family(code, 2) if link in (None, code.link) else None
@@ -141,12 +153,10 @@ def _builtin(
 
 
 def _check_constants(spec: FamilySpec, complete: bool) -> None:
-    code = _code(spec.family)
+    code = code_of(spec.family)
     if code is None:
-        name, ranges = (
-            spec.family.distribution.name,
-            dict.fromkeys(map(str, spec.family.distribution.constants)),
-        )
+        name = spec.family.name
+        ranges = dict.fromkeys(map(str, spec.family.distribution.constants))
     else:
         name, ranges = code.name, getattr(code, "constants", {})
     fixed = getattr(code, "fixed", {})
@@ -174,6 +184,6 @@ def _check_name(kind: str, name: Any, known: Collection[str]) -> None:
     if isinstance(name, str) and name in known:
         return
     close = difflib.get_close_matches(str(name).lower(), known, n=1)
-    hint = f"did you mean {close[0]!r}? " if close else ""
+    hint = f"Did you mean {close[0]!r}? " if close else ""
     choices = f"The choices are {', '.join(known)}" if known else "There are none"
-    raise InputError(f"unknown {kind}: {name!r}; {hint}{choices}".replace("; The", ". The"))
+    raise InputError(f"unknown {kind}: {name!r}. {hint}{choices}")

@@ -81,25 +81,25 @@ class ScalarFamily(Family):
                 directions += ((t >= interval[0]) & (t <= interval[1])) * np.int8(direction)
         return directions
 
-    def mean(self, eta: Floats) -> Floats:
+    def mean(self, eta: Floats, dispersion: float = 1.0) -> Floats:
         if self.link_code.mean:
             means = self._run(self.link_code.mean, eta)
             # A branch on η, or a formula that does not use it, may lose a NaN.
             means[0, np.isnan(eta).ravel()] = np.nan
             return means
-        return self._moments(eta)[:1]
+        return self._moments(eta, 1 / dispersion if self.has_dispersion else 1.0)[:1]
 
-    def mean_slope(self, eta: Floats) -> Floats:
+    def mean_slope(self, eta: Floats, dispersion: float = 1.0) -> Floats:
         if self.link_code.has_mean_slope:
             return self._run(self.link_code.slopes, eta, outputs=2)[0]
-        return self._moments(eta)[1]
+        return self._moments(eta, 1 / dispersion if self.has_dispersion else 1.0)[1]
 
-    def _moments(self, eta: Floats) -> Floats:
+    def _moments(self, eta: Floats, precision: float) -> Floats:
         """E[y] and its slope, by quadrature or summation."""
 
         def log_density(at: Floats, y: Floats) -> tuple[Floats, Floats]:
-            loss, gradient = self.evaluate(self.score, at, y)
-            return self._run(self.code.log_base, np.ones(len(y)), y)[0] - loss, -gradient
+            loss, gradient = precision * self.evaluate(self.score, at, y)
+            return self._run(self.code.log_base, np.full(len(y), precision), y)[0] - loss, -gradient
 
         return numerical.mean_and_slope(log_density, np.ravel(eta), self.code.support)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from glmkit.errors import InputError
 from glmkit.families import custom
-from glmkit.families.lookup import resolve, specification
+from glmkit.families.lookup import code_of, link_name, resolve, specification
 
 
 def kernel_source(family: Any, link: Any = None) -> str:
@@ -18,9 +18,18 @@ def kernel_source(family: Any, link: Any = None) -> str:
     >>> print(kernel_source("poisson").splitlines()[1])
     def log_score(eta, y):
     """
-    resolved = resolve(family, link)
-    kernels = dict.fromkeys((resolved.score, resolved.observed, resolved.expected))
-    return "\n\n".join(inspect.getsource(kernel.function.py_func) for kernel in kernels)
+    spec = specification(family)
+    link = link_name(spec.link if link is None else link)
+    links = getattr(code_of(spec.family), "links", {})
+    if links and (link is None or (isinstance(link, str) and link in links)):
+        code = links[link or next(iter(links))]  # This needs no values for the constants.
+        functions = [code.score, code.observed, code.expected]
+    else:
+        resolved = resolve(spec, link)
+        functions = [
+            each.function for each in (resolved.score, resolved.observed, resolved.expected)
+        ]
+    return "\n\n".join(inspect.getsource(each.py_func) for each in dict.fromkeys(functions))
 
 
 def export(family: Any, path: str | os.PathLike[str], link: Any = None) -> Path:

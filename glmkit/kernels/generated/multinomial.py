@@ -27,7 +27,7 @@ def score(rows, classes, eta, y, out):
 
 @inline
 def curvature(rows, classes, eta, y, out):
-    """The lower triangle of the Hessian."""
+    """The Hessian's lower triangle."""
     probability = scratch(classes * rows)
     _, odds = softmax(rows, classes, eta, probability)
     for a in range(classes):
@@ -44,7 +44,7 @@ def curvature(rows, classes, eta, y, out):
 
 @inline
 def misfit(rows, classes, eta, y, out):
-    """The unit deviance and the squared Pearson residual."""
+    """The deviance and Pearson's statistic."""
     probability = scratch(classes * rows)
     top, odds = softmax(rows, classes, eta, probability)
     for row in range(rows):
