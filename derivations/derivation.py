@@ -64,7 +64,7 @@ class Derivation:
         return _derivation(self.distribution, links.link(link))
 
     def with_kernel(self, source: str) -> "Derivation":
-        """The same derivation, ending with a listing such as `glmkit.kernel_source(family)`."""
+        """The same derivation, ending with a listing such as a kernel's generated source."""
         return replace(self, kernel=source)
 
     def text(self) -> str:
@@ -183,7 +183,9 @@ def _scalar(form: ExponentialForm, link: Link | None) -> Derivation:
         form.natural_parameter,
         form.sufficient_statistic,
         base_measure(form),
-        *(in_eta(form, expr) for expr in (form.log_partition, form.mean, form.variance)),
+        log_partition=in_eta(form, form.log_partition),
+        mean=in_eta(form, form.mean),
+        variance=in_eta(form, form.variance),
         deviance=unit_deviance(form),
         link=link,
     )

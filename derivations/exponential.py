@@ -18,7 +18,7 @@ from derivations.notation import (
     notation,
     variance_of,
 )
-from derivations.steps import Step, equal, positive, say
+from derivations.steps import Sentence, Step, equal, positive, say
 
 # The mean is also summed term by term when y takes no more values than this.
 LISTED_VALUES = 4
@@ -69,6 +69,17 @@ def _eta_domain(form: ExponentialForm) -> Domain:
     return form.domain_with(form.eta, form.natural_range)
 
 
+def _fixed_symbols(form: ExponentialForm) -> Sentence:
+    """Introduce the constants and the dispersion."""
+    entry = form.distribution
+    sentence: Sentence = ()
+    for constant, values in entry.constants.items():
+        sentence += say(" The constant {} is held fixed.", member(constant, values))
+    if entry.dispersion is not None:
+        sentence += say(" The dispersion is {}.", form.scale)
+    return sentence
+
+
 def _density_steps(form: ExponentialForm, entry: Distribution) -> Iterator[Step]:
     y, eta, theta, statistic = form.y, form.eta, form.parameter, form.sufficient_statistic
     p = call("p", y)
@@ -85,7 +96,8 @@ def _density_steps(form: ExponentialForm, entry: Distribution) -> Iterator[Step]
             f"It {'sums' if discrete else 'integrates'} to one, as it must.",
             member(y, entry.support),
             member(theta, form.parameter_range),
-        ),
+        )
+        + _fixed_symbols(form),
         [(p, entry.density), (whole, sp.S.One)],
         normalisation(entry, form.domain),
     )
@@ -157,7 +169,7 @@ def _quasi_likelihood(form: ExponentialForm, entry: VarianceFamily) -> Step:
         variance_of(y),
         notation(r"@\,@", "@·@", form.scale, call("V", mean)),
         sp.Symbol("Q"),
-    )
+    ) + _fixed_symbols(form)
     for constant, number in form.special_constants:
         reason += say(" At {} a power below becomes a logarithm.", sp.Eq(constant, number))
     natural = combined(form.natural_parameter)
@@ -274,14 +286,14 @@ def _deviance_in_statistic(
     domain = {**form.parameter_domain, t: form.mean_range}
     loglik = form.natural_parameter * t - form.log_partition
     lost = expand_logs(loglik.subs(form.parameter, inverse.subs(form.mu, t)) - loglik, domain)
-    return t, _by_logarithm(2 * lost), domain
+    return t, _by_logarithm(2 * lost, t, form.parameter), domain
 
 
-def _by_logarithm(expr: sp.Expr) -> sp.Expr:
-    """Merge the logarithms that share a coefficient, and factor what is left."""
+def _by_logarithm(expr: sp.Expr, t: sp.Symbol, theta: sp.Symbol) -> sp.Expr:
+    """Merge the logarithms that share a coefficient, with t on top, and factor what is left."""
     logs = sorted(expr.atoms(sp.log), key=sp.default_sort_key)
     coefficients = sp.collect(sp.expand(expr, log=False), logs, evaluate=False)
-    rest = sp.factor(coefficients.pop(sp.S.One, sp.S.Zero))
+    rest = _gathered(coefficients.pop(sp.S.One, sp.S.Zero), t, theta)
     arguments: dict[sp.Expr, sp.Expr] = {}
     for key, coefficient in coefficients.items():
         if isinstance(key, sp.log):
@@ -290,7 +302,22 @@ def _by_logarithm(expr: sp.Expr) -> sp.Expr:
             arguments[shared] = arguments.get(shared, sp.S.One) * key.args[0] ** exponent
         else:
             rest += coefficient * key
-    return rest + sp.Add(*(sp.factor(c) * sp.log(argument) for c, argument in arguments.items()))
+    for coefficient, argument in arguments.items():
+        turn = 1 if sp.numer(argument).has(t) else -1
+        rest += sp.factor_terms(turn * coefficient) * sp.log(argument**turn)
+    return rest
+
+
+def _gathered(expr: sp.Expr, *symbols: sp.Symbol) -> sp.Expr:
+    """Factor a rational function; in any other sum, gather the terms alike in `symbols`."""
+    if expr.is_rational_function(*symbols):
+        return sp.factor(expr)
+    alike: dict[sp.Expr, sp.Expr] = {}
+    for term in sp.Add.make_args(expr):
+        constant, varying = sp.factor(term).as_independent(*symbols, as_Add=False)
+        key = sp.powsimp(varying)
+        alike[key] = alike.get(key, sp.S.Zero) + constant
+    return sp.Add(*(key * sp.factor(constant) for key, constant in alike.items()))
 
 
 def _deviance(form: ExponentialForm) -> Step:

@@ -34,20 +34,19 @@ ROW_LOGLIK = notation(r"\ell_i", "ℓ_i")
 
 def regression_steps(form: ExponentialForm, link: Link | None) -> Iterator[Step]:
     """The regression under a link on E[y], or under the canonical link for None."""
-    if link is not None and not _is_canonical(form, link):
-        yield from _linked_steps(form, link)
-        return
+    if link is not None:
+        mean = form.expected_response
+        if mean is None or mean.has(sp.oo):
+            raise DerivationError("a link on E[y] needs a finite E[y] in closed form")
+        trials = getattr(form.distribution, "trials", None) or sp.S.One
+        inverse = link.inverse.subs(link.eta, form.natural_parameter)
+        if not agree(inverse, mean / trials, form.domain):
+            yield from _linked_steps(form, link, mean, trials)
+            return
     if form.distribution.support == sp.FiniteSet(0, 1) and form.parameter_of_eta is not None:
         probability = in_eta(form, form.expected_response)
         yield _hyperplane(probability, form.eta, form.domain_with(form.eta, form.natural_range))
     yield from _canonical_steps(form)
-
-
-def _is_canonical(form: ExponentialForm, link: Link) -> bool:
-    if form.expected_response is None:
-        raise DerivationError("E[y] has no closed form, so a link on it cannot be shown")
-    natural = link.inverse.subs(link.eta, form.natural_parameter)
-    return agree(natural, form.expected_response, form.domain)
 
 
 def _hyperplane(probability: sp.Expr, eta: sp.Symbol, domain: Domain) -> Step:
@@ -159,12 +158,13 @@ def _diagonal(entry: sp.Expr, *symbols: sp.Symbol) -> sp.Expr:
     return notation(r"\mathrm{diag}\left(@\right)", "diag(@)", indexed)
 
 
-def _linked_steps(form: ExponentialForm, link: Link) -> Iterator[Step]:
-    y, eta, theta, mean = form.y, form.eta, form.parameter, form.expected_response
+def _linked_steps(
+    form: ExponentialForm, link: Link, mean: sp.Expr, trials: sp.Expr
+) -> Iterator[Step]:
+    y, eta, theta = form.y, form.eta, form.parameter
     inverse = link.inverse.subs(link.eta, eta)
     if form.distribution.support == sp.FiniteSet(0, 1) and mean == theta:
         yield _hyperplane(inverse, eta, {eta: sp.S.Reals})
-    trials = getattr(form.distribution, "trials", None) or 1
     per_mean = 1 / tidy(mean.diff(theta) / trials / form.natural_parameter.diff(theta), form.domain)
     residual = (form.sufficient_statistic - form.mean) * per_mean
     information = tidy(form.variance * per_mean**2, form.domain)

@@ -77,7 +77,7 @@ def _case(cases: tuple[Any, ...], domain: Domain) -> sp.Expr:
 def quadrature(
     density: sp.Expr, weight: sp.Expr, y: sp.Symbol, support: sp.Set, point: Point
 ) -> Any:
-    """The sum or integral of weight · density over the support, with the other symbols at `point`."""
+    """The sum or integral of weight · density over the support, for given parameters."""
     support = support.subs(point)
     with mpmath.workdps(QUADRATURE_DIGITS):
         rest = [value(x, {}) for x in point.values()]
@@ -189,7 +189,7 @@ def expected_response(form: "ExponentialForm") -> sp.Expr | None:
     if not isinstance(entry, Distribution) or entry.dispersion is not None:
         return None
     if statistic == sp.log(y) and form.parameter_of_eta is not None:
-        return _tilted(form)
+        return _tilted(form, form.parameter_of_eta)
     exact = total(y * entry.density, y, domain, unsolved=sp.oo)
     if exact is None or exact.has(sp.meijerg, sp.hyper, sp.exp_polar, sp.I, sp.arg, sp.zoo):
         return None
@@ -201,7 +201,7 @@ def expected_response(form: "ExponentialForm") -> sp.Expr | None:
 
 
 def _is_mean(claimed: Any, entry: Distribution, point: Point) -> bool:
-    """Whether `claimed` is E[y]. An infinite mean shows as a tail in which y²·f(y) does not fall."""
+    """Whether `claimed` is E[y]. The mean is infinite if y²·f(y) does not fall in the tail."""
     y = entry.y
     if claimed != mpmath.inf:
         return close(
@@ -213,10 +213,10 @@ def _is_mean(claimed: Any, entry: Distribution, point: Point) -> bool:
     return bool(far > near / 2)
 
 
-def _tilted(form: "ExponentialForm") -> sp.Expr:
+def _tilted(form: "ExponentialForm", inverse: sp.Expr) -> sp.Expr:
     """Where T = log y, E[y] = exp(A(η + 1) − A(η)) if η + 1 is a natural parameter, else ∞."""
     theta, raised = form.parameter, form.natural_parameter + 1
-    moved = sp.expand(form.parameter_of_eta.subs(form.eta, raised))
+    moved = sp.expand(inverse.subs(form.eta, raised))
     gain = sp.expand(form.log_partition.subs(theta, moved) - form.log_partition)
     mean = sp.expand_func(sp.expand(sp.exp(gain)))
     mean = sp.factor(mean.replace(sp.gamma, lambda x: sp.expand_func(sp.gamma(sp.expand(x)))))

@@ -62,7 +62,7 @@ def partial(expr: sp.Expr, x: sp.Expr, second: sp.Expr | None = None) -> Notatio
 
 def bracketed(expr: sp.Expr) -> sp.Expr:
     """An expression fit to be a factor: in brackets if it is a sum."""
-    return notation(r"\left(@\right)", "(@)", expr) if expr.is_Add else expr
+    return notation(r"\left(@\right)", "(@)", expr) if isinstance(expr, sp.Add | InOrder) else expr
 
 
 def member(x: sp.Expr, values: sp.Set) -> Notation:

@@ -28,7 +28,8 @@ def distribution(
     _check_ranges("constants", constants)
     if len(params) != 1:
         raise DerivationError(
-            f"params must hold exactly one parameter, not {len(params)}; declare the others as constants or as the dispersion"
+            f"params must hold exactly one parameter, not {len(params)}; "
+            "declare the others as constants or as the dispersion"
         )
     declared = [*params, *constants, *([] if dispersion is None else [dispersion])]
     if hasattr(density, "pspace"):

@@ -84,6 +84,8 @@ def _identical(a: sp.Expr, b: sp.Expr, domain: Domain) -> bool:
     for symbol, values in domain.items():
         if isinstance(values, sp.FiniteSet) and (a.has(symbol) or b.has(symbol)):
             return all(_identical(a.subs(symbol, v), b.subs(symbol, v), domain) for v in values)
+    if a.has(sp.LambertW) or b.has(sp.LambertW):  # SymPy only spends its time limit on these.
+        return False
     forward, _ = signed(domain)
     a, b = (_normal(side.xreplace(forward)) for side in (a, b))
     if sp.expand(sp.numer(sp.together(a - b))) == 0:

@@ -11,39 +11,12 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from derivations.domain import ends
-from derivations.notation import InOrder, Notation
+from derivations.notation import InOrder, Notation, bracketed
 
-GREEK = dict(
-    zip(
-        [
-            "alpha",
-            "beta",
-            "gamma",
-            "delta",
-            "epsilon",
-            "zeta",
-            "eta",
-            "theta",
-            "iota",
-            "kappa",
-            "lambda",
-            "mu",
-            "nu",
-            "xi",
-            "pi",
-            "rho",
-            "sigma",
-            "tau",
-            "upsilon",
-            "phi",
-            "chi",
-            "psi",
-            "omega",
-        ],
-        "αβγδεζηθικλμνξπρστυφχψω",
-        strict=True,
-    )
-)
+GREEK = {
+    unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda"): letter
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
 _SPELLINGS = {"lam": "lambda", "lamda": "lambda"} | {letter: name for name, letter in GREEK.items()}
 _ESCAPES = {c: rf"\{c}" for c in "#$%&_{}"} | {
     "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}",
@@ -125,10 +98,6 @@ def _factors(product: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
     return [f for f in top if f != 1] or [sp.S.One], [f for f in bottom if f != 1]
 
 
-def _is_sum(expr: sp.Expr) -> bool:
-    return expr.is_Add or isinstance(expr, InOrder)
-
-
 def _filled(template: sp.Basic, arguments: list[str]) -> str:
     first, *rest = str(template).split("@")
     return first + "".join(shown + text for shown, text in zip(arguments, rest, strict=True))
@@ -175,8 +144,8 @@ class _Latex(LatexPrinter):
         return rf"\frac{{{above}}}{{{below}}}" if bottom else above
 
     def _product(self, factors: list[sp.Expr], alone: bool) -> str:
-        shown = [(self._print(f), _is_sum(f) and not alone) for f in factors]
-        return r"\,".join(rf"\left({text}\right)" if bracket else text for text, bracket in shown)
+        shown = (self._print(f if alone else bracketed(f)) for f in factors)
+        return " ".join(rf"\cdot {t}" if k and t[0].isdigit() else t for k, t in enumerate(shown))
 
     def _print_ExpBase(self, expr: sp.Expr, exp: str | None = None) -> str:
         argument = expr.args[0]
@@ -220,7 +189,7 @@ class _Text(StrPrinter):
         return f"{self._product(top)}/{below}" if bottom else self._product(top)
 
     def _product(self, factors: list[sp.Expr]) -> str:
-        return "·".join(f"({self._print(f)})" if _is_sum(f) else self._print(f) for f in factors)
+        return "·".join(self._print(bracketed(f)) for f in factors)
 
     def _print_Symbol(self, symbol: sp.Symbol) -> str:
         return GREEK.get(_SPELLINGS.get(symbol.name, symbol.name), symbol.name)
