@@ -175,7 +175,7 @@ def _contrasted(label: str, factor: Factor) -> _Piece:
 def _contrasts(label: str, factor: Factor) -> Contrasts:
     given = factor.contrasts
     try:
-        contrasts = given() if isinstance(given, type) else given
+        contrasts = given() if callable(given) else given
         if not isinstance(contrasts, Contrasts):
             contrasts = CustomContrasts(contrasts)
     except (ValueError, TypeError, IndexError) as error:
