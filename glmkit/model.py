@@ -1,6 +1,6 @@
 """A fitted model without its rows, and the rows kept beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from glmkit.data.arrays import require_finite
 from glmkit.data.coding import Coding, Rows
 from glmkit.data.columns import Floats
+from glmkit.data.response import Categories
 from glmkit.errors import InputError, unknown
 from glmkit.families import Family
 from glmkit.observations import Observations, offset_matrix
@@ -70,6 +71,13 @@ class Model:
         return np.array([self.names.index(name)])
 
     @property
+    def family_text(self) -> str:
+        """The family, its constants and its link, in words."""
+        family = self.family
+        constants = "".join(f", {name} = {value:.6g}" for name, value in family.constants.items())
+        return f"{family.name}{constants}, {family.link} link"
+
+    @property
     def parameters(self) -> int:
         """How many values were estimated."""
         return self.estimate.rank + self.family.has_dispersion
@@ -82,12 +90,13 @@ class Model:
     def root(self, purpose: str) -> Floats:
         """`cov_root`, for something that cannot do without it."""
         if self.cov_root is None:
-            raise InputError(f"{purpose} needs the covariance, which this fit does not have")
+            raise InputError(f"{purpose} needs the covariance: fit again without cov=None")
         return self.cov_root
 
     def eta(self, rows: Rows) -> Floats:
         """Every predictor (predictors, rows)."""
-        offset = offset_matrix(rows.offset, self.family.predictors, self.estimate.fitted)
+        given = rows.offset if rows.design.rows else None
+        offset = offset_matrix(given, self.family.predictors, self.estimate.fitted)
         with np.errstate(all="ignore"):
             eta = self.estimate.eta(self.family, rows.design, offset)
             if not np.isfinite(eta.sum()):
@@ -101,3 +110,17 @@ class Training:
 
     observations: Observations
     solution: Solution
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether each response is one label, rather than a number or a proportion."""
+        inputs, response = self.observations.inputs, self.observations.problem.family.response
+        if response == "proportion":
+            return isinstance(inputs.y, Categories) and "trials" not in inputs.extras
+        return response != "number"
+
+    @property
+    def rows(self) -> Rows:
+        """The rows with the fit's own copy of the offset, which the caller cannot have edited."""
+        rows, offset = self.observations.inputs.rows, self.observations.problem.offset
+        return rows if offset is None else replace(rows, offset=offset.T)

@@ -9,34 +9,26 @@ from glmkit.model import Model
 
 SHOWN_NAMES = 10
 
+_ALIASED = "These columns are combinations of earlier ones, so their coefficients are NaN: {}."
+_SEPARATED = (
+    "The data is separated, so there is no finite estimate. This is the limiting model, in which "
+    "these coefficients diverge: {}. For finite estimates use firth=True or a penalty, or merge "
+    "rare levels."
+)
+_BOUNDARY = (
+    "The optimum is on the boundary: under the {} link, some fitted means are at the edge of their "
+    "range. Standard errors and tests do not allow for that."
+)
+
 
 def remarks(model: Model) -> Iterator[tuple[type[GlmkitWarning], str]]:
     estimate = model.estimate
     if estimate.alias_probe is not None:
-        yield (
-            AliasingWarning,
-            (
-                "These columns are combinations of earlier ones, so their coefficients are NaN: "
-                f"{_listing(model.coding.names, estimate.aliased)}."
-            ),
-        )
+        yield AliasingWarning, _ALIASED.format(_listing(model.coding.names, estimate.aliased))
     if estimate.status == "separated":
-        yield (
-            SeparationWarning,
-            (
-                "The data is separated, so there is no finite estimate. This is the limiting model, in "
-                f"which these coefficients diverge: {_listing(model.names, np.isinf(model.coef))}. "
-                "For finite estimates use firth=True or a penalty, or merge rare levels."
-            ),
-        )
+        yield SeparationWarning, _SEPARATED.format(_listing(model.names, np.isinf(model.coef)))
     if estimate.status == "boundary":
-        yield (
-            BoundaryWarning,
-            (
-                f"The optimum is on the boundary: under the {model.family.link} link, some fitted means "
-                "are at the edge of their range. Standard errors and tests do not allow for that."
-            ),
-        )
+        yield BoundaryWarning, _BOUNDARY.format(model.family.link)
 
 
 def warn_of_status(model: Model) -> None:
@@ -45,6 +37,6 @@ def warn_of_status(model: Model) -> None:
 
 
 def _listing(names: Sequence[str], chosen: np.ndarray) -> str:
-    picked = [names[j] for j in np.flatnonzero(chosen)]
+    picked = [names[j] for j in np.flatnonzero(chosen).tolist()]
     more = f" and {len(picked) - SHOWN_NAMES:,} more" if len(picked) > SHOWN_NAMES else ""
     return ", ".join(picked[:SHOWN_NAMES]) + more

@@ -8,7 +8,7 @@ import numpy as np
 
 from glmkit import labelling, storage
 from glmkit.errors import DataChangedError, InputError
-from glmkit.inference import diagnostics, effects, goodness, prediction, refits, wald
+from glmkit.inference import diagnostics, effects, goodness, prediction, profile, refits, wald
 from glmkit.model import Model, Training
 from glmkit.summary import Summary, summarise
 from glmkit.threads import serial_blas
@@ -45,7 +45,7 @@ class Fit:
         self.deviance, self.dispersion = model.deviance, model.dispersion
 
     def __repr__(self) -> str:
-        return f"<Fit: {self.family}, {self.link} link, {self.n:,} rows, rank {self.rank}, {self.status}>"
+        return f"<Fit: {self._model.family_text}, {self.n:,} rows, rank {self.rank}, {self.status}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self._model, None, self._all_measures())
@@ -60,7 +60,7 @@ class Fit:
         """The training rows, as they were."""
         if self._training is None:
             raise DataChangedError(
-                "this needs the training rows, which a saved or pickled fit does not keep: fit again"
+                "this needs the training rows, which a saved or pickled fit lacks: fit again"
             )
         self._training.solution.require_unchanged()
         return self._training
@@ -227,22 +227,17 @@ class Fit:
         `method` is "wald" or "profile". A profile interval also bounds a diverging coefficient.
         """
         model, chosen = self._model, _names(terms)
-        at = (
-            np.arange(len(model.names))
-            if chosen is None
-            else np.concatenate([*map(model.positions, chosen)])
-        )
+        at = list(range(len(model.names)))
+        if chosen is not None:
+            at = [int(j) for name in chosen for j in model.positions(name)]
         if method == "wald":
             model.root("a Wald interval")
             return self.table(level).iloc[at][["lower", "upper"]]
         if method != "profile":
             raise InputError(f"the interval must be 'wald' or 'profile', not {method!r}")
-        training = self._rows()
         with serial_blas(model.n * self.rank):
-            limits = np.array([refits.profile_interval(model, training, j, level) for j in at])
-        return labelling.frame(
-            {"lower": limits[:, 0], "upper": limits[:, 1]}, [model.names[j] for j in at]
-        )
+            lower, upper = profile.intervals(model, self._rows(), at, level).reshape(-1, 2).T
+        return labelling.frame({"lower": lower, "upper": upper}, [model.names[j] for j in at])
 
     def wald_test(self, hypothesis: Any, values: Any = None) -> wald.Test:
         """Test linear hypotheses together, by χ², or by F where the dispersion is estimated.
@@ -266,7 +261,8 @@ class Fit:
     def marginal_effects(self, variables: Any = None, *, level: float = 0.95) -> Any:
         """A DataFrame of each variable's effect on the mean, averaged over the training rows.
 
-        That is a slope for a number, and the change from the first level for a factor or a 0/1 number.
+        That is a slope for a number, and the change from the first level for a factor or a 0/1
+        number. Each row counts as it did in the fit: by its weight, frequency and trials.
         """
         scenarios = effects.Scenarios(self._model, self._rows())
         chosen = _names(variables) or self._model.coding.variables
@@ -306,18 +302,15 @@ class Fit:
 
     def simulate(self, draws: int = 1, *, seed: Any = None) -> Any:
         """New responses for the training rows from the fitted model, a column for each draw."""
-        values = diagnostics.simulate(self._model, self._rows(), draws, seed)
-        if self.classes is not None and (
-            self._model.family.response != "proportion" or self.classes != (0, 1)
-        ):
+        training = self._rows()
+        values = diagnostics.simulate(self._model, training, draws, seed)
+        if self.classes is not None and training.has_labels:
             values = labelling.as_labels(self.classes, values)
         return self._per_training_row(values, range(draws))
 
     def _per_training_row(self, values: Any, columns: Sequence[Any] | None = None) -> Any:
         assert self._training is not None
-        return labelling.per_row(
-            self._model, values, self._training.observations.inputs.rows, columns
-        )
+        return labelling.per_row(self._model, values, self._training.rows, columns)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, without its training rows, to a JSON file that `glmkit.load` reads."""

@@ -18,18 +18,23 @@ from glmkit.solve.solution import Estimate
 
 FORMAT, VERSION = "glmkit model", 1
 
-_NUMBERS = ("deviance", "dispersion")
-_PLAIN = ("cov_kind", "firth", "n", "dropped", "df_resid", "iterations")
+_PLAIN: dict[str, Any] = {
+    "cov_kind": str | None,
+    "firth": bool,
+    "n": int | float,
+    "dropped": int,
+    "df_resid": int | float,
+    "iterations": int,
+}
 _MEASURES = ("null_deviance", "loglik")
 _MATRICES = ("finite", "shown", "alias_probe", "direction", "limit_probe")
 # Where a family's kernels are compared with those it had when it was saved.
 _PROBES = np.array([0.3, 0.7, 1.9])
 
 
-def write(path: str | os.PathLike[str], model: Model, measures: Mapping[str, float]) -> None:
-    """Replace the file in one step, so that a failure leaves the old one whole."""
-    family, estimate, coding = model.family, model.estimate, model.coding
-    state = {
+def _state(model: Model, measures: Mapping[str, float]) -> dict[str, Any]:
+    family, estimate = model.family, model.estimate
+    return {
         "format": FORMAT,
         "version": VERSION,
         "family": {
@@ -39,12 +44,11 @@ def write(path: str | os.PathLike[str], model: Model, measures: Mapping[str, flo
             "builtin": family.builtin,
             "signature": None if family.builtin else _dump(_signature(family)),
         },
-        "coding": {"table": coding.encoder.to_dict()}
-        if isinstance(coding, TableCoding)
-        else asdict(coding),
+        "coding": _dump_coding(model.coding),
         "classes": model.classes,
         **{name: getattr(model, name) for name in _PLAIN},
-        **{name: _dump(getattr(model, name)) for name in _NUMBERS},
+        "deviance": _dump(model.deviance),
+        "dispersion": _dump(model.dispersion),
         **{name: _dump(measures[name]) for name in _MEASURES},
         "status": estimate.status,
         "rank": estimate.rank,
@@ -53,7 +57,11 @@ def write(path: str | os.PathLike[str], model: Model, measures: Mapping[str, flo
         **{name: _dump(getattr(estimate, name)) for name in _MATRICES},
         "cov_root": _dump(model.cov_root),
     }
-    text = json.dumps(state, allow_nan=False, separators=(",", ":"))
+
+
+def write(path: str | os.PathLike[str], model: Model, measures: Mapping[str, float]) -> None:
+    """Replace the file in one step, so that a failure leaves the old one whole."""
+    text = json.dumps(_state(model, measures), allow_nan=False, separators=(",", ":"))
     target = Path(path).resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
@@ -108,6 +116,12 @@ def _dump(values: Any) -> Any:
     return plain.tolist()
 
 
+def _dump_coding(coding: Coding) -> dict[str, Any]:
+    return (
+        asdict(coding) if isinstance(coding, ArrayCoding) else {"table": coding.encoder.to_dict()}
+    )
+
+
 def _coding(state: Mapping[str, Any], trusted: bool, context: Mapping[str, Any] | None) -> Coding:
     if "table" not in state:
         return ArrayCoding(
@@ -154,10 +168,14 @@ def _model(state: Mapping[str, Any], family: families.Family, coding: Coding) ->
         family = family.with_classes(len(state["classes"]))
     fitted = np.arange(family.predictors)[state["fitted"]]
     columns = len(state["finite"][0])
-    if columns != (
+    expected = (
         coding.columns + coding.intercept if isinstance(coding, ArrayCoding) else len(coding.names)
-    ):
+    )
+    if columns != expected or len(state["shown"]) != len(fitted):
         raise ValueError("the coefficients do not match the columns")
+    for name, kind in _PLAIN.items():
+        if not isinstance(state[name], kind):
+            raise TypeError(f"{name} is {state[name]!r}")
 
     def matrix(name: str, *shape: int) -> Any:
         return None if state[name] is None else np.array(state[name], np.float64).reshape(shape)
@@ -179,5 +197,6 @@ def _model(state: Mapping[str, Any], family: families.Family, coding: Coding) ->
         estimate=estimate,
         cov_root=matrix("cov_root", len(fitted) * columns, len((state["cov_root"] or [()])[0])),
         **{name: state[name] for name in _PLAIN},
-        **{name: float(state[name]) for name in _NUMBERS},
+        deviance=float(state["deviance"]),
+        dispersion=float(state["dispersion"]),
     )

@@ -2,12 +2,11 @@
 
 import html
 import math
-import re
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from glmkit import notices
+from glmkit import latex, notices
 from glmkit.data.coding import TableCoding
 from glmkit.inference import wald
 from glmkit.model import Model
@@ -15,21 +14,10 @@ from glmkit.model import Model
 WIDTH = 88
 SMALLEST_P = 1e-16
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # which a line break would swallow
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
-
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """A heading, the table of coefficients, and remarks. It shows itself in a terminal or Jupyter."""
+    """A heading, the coefficients, and remarks. It shows itself in a terminal or in Jupyter."""
 
     heading: tuple[str, ...]
     table: tuple[tuple[str, ...], ...]  # The first row and the first column are labels.
@@ -59,42 +47,26 @@ class Summary:
             "<br>".join(map(html.escape, lines)) for lines in (self.heading, self.remarks)
         )
         body = "\n".join(row(cells, "td") for cells in self.table[1:])
-        table = f"<table>\n<thead>{row(self.table[0], 'th')}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
-        return f'<div class="tex2jax_ignore mathjax_ignore">\n<p>{heading}</p>\n{table}\n<p>{remarks}</p>\n</div>'
+        head = f"<thead>{row(self.table[0], 'th')}</thead>"
+        table = f"<table>\n{head}\n<tbody>\n{body}\n</tbody>\n</table>"
+        # The classes stop Jupyter from reading dollar signs in names as mathematics.
+        opening = '<div class="tex2jax_ignore mathjax_ignore">'
+        return f"{opening}\n<p>{heading}</p>\n{table}\n<p>{remarks}</p>\n</div>"
 
     def latex(self) -> str:
         """A LaTeX fragment that needs no package."""
-
-        def plain(text: str) -> str:
-            return "".join(_LATEX.get(character, character) for character in text)
-
-        def number(text: str) -> str:
-            power = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", text)
-            return (
-                "$" + power.replace("inf", r"\infty").replace("NaN", r"\mathrm{NaN}") + "$"
-                if text
-                else ""
-            )
-
         rows = [
-            " & ".join([plain(label), *map(number, rest)]) + r" \\"
+            " & ".join([latex.text(label), *map(latex.number, rest)]) + r" \\"
             for label, *rest in self.table[1:]
         ]
-        header = " & ".join(map(plain, self.table[0])) + r" \\ \hline"
+        header = " & ".join(map(latex.text, self.table[0])) + r" \\ \hline"
         columns = "l" + "r" * (len(self.table[0]) - 1)
         table = [rf"\begin{{tabular}}{{{columns}}} \hline", header, *rows, r"\hline \end{tabular}"]
         heading, remarks = (
-            " \\\\\n".join(map(plain, lines)) for lines in (self.heading, self.remarks)
+            r"\noindent " + " \\\\\n".join(map(latex.text, lines))
+            for lines in (self.heading, self.remarks)
         )
-        return "\n".join(
-            [
-                r"\noindent " + heading,
-                r"\begin{center}",
-                *table,
-                r"\end{center}",
-                r"\noindent " + remarks,
-            ]
-        )
+        return "\n".join([heading, r"\begin{center}", *table, r"\end{center}", remarks])
 
     __str__ = __repr__ = text
     _repr_html_ = html
@@ -109,10 +81,8 @@ def summarise(model: Model, measures: Mapping[str, float], level: float) -> Summ
 
 
 def _heading(model: Model) -> tuple[str, ...]:
-    family, coding = model.family, model.coding
-    constants = "".join(f", {name} = {value:.6g}" for name, value in family.constants.items())
-    method = ", Firth's penalised likelihood" * model.firth
-    lines = [f"Family: {family.name}{constants}, {family.link} link{method}"]
+    coding = model.coding
+    lines = [f"Family: {model.family_text}" + ", Firth's penalised likelihood" * model.firth]
     if isinstance(coding, TableCoding) and not coding.encoder.model.is_frame:
         lines.append(f"Formula: {coding.encoder.formula}")
     if model.classes is not None and model.predictor_names is not None:

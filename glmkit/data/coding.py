@@ -15,6 +15,7 @@ from glmkit.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from glmkit.data.formula import Encoded, Encoder
+    from glmkit.data.formula.variables import Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +42,13 @@ class ArrayCoding:
     needs_offset: bool
     labelled = False
     response_name = "y"
+    not_rowwise = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         return ("Intercept",) * self.intercept + tuple(f"x{j}" for j in range(self.columns))
 
-    @property
+    @cached_property
     def terms(self) -> Mapping[str, tuple[int, ...]]:
         return {name: (j,) for j, name in enumerate(self.names) if j >= self.intercept}
 
@@ -64,13 +66,12 @@ class ArrayCoding:
 
     def vary(self, X: Any, changes: Mapping[str, Any], offset: Floats | None) -> Rows:
         """The training rows, with some variables changed to a value or a value for each row."""
-        parts, done = [], 0
+        parts: list[Any] = []
+        done = 0
         for name in sorted(changes, key=self._position):
             values = arrays.finite(name, np.broadcast_to(changes[name], len(X)), len(X))
-            parts, done = (
-                [*parts, X[:, done : self._position(name)], values],
-                self._position(name) + 1,
-            )
+            parts += [X[:, done : self._position(name)], values]
+            done = self._position(name) + 1
         return Rows(Design.of([*parts, X[:, done:]], len(X), self.intercept), offset)
 
     def _position(self, name: str) -> int:
@@ -122,6 +123,11 @@ class TableCoding:
         return self.encoder.predictors
 
     @property
+    def not_rowwise(self) -> Sequence[str]:
+        """The factors whose value in one row depends on the other rows."""
+        return self.encoder.not_rowwise
+
+    @property
     def outermost_terms(self) -> Sequence[str]:
         """The terms that are not part of an interaction."""
         factors = dict(zip(self.terms, map(set, self.encoder.model.sides[0].terms), strict=True))
@@ -132,15 +138,25 @@ class TableCoding:
         ]
 
     def levels(self, name: str) -> Sequence[Any]:
+        return self._variable(name).levels
+
+    def _variable(self, name: str) -> "Variable":
         if name not in self.encoder.variables:
             raise unknown("variable", name, self.encoder.variables)
-        return self.encoder.variables[name].levels
+        return self.encoder.variables[name]
 
     def values(self, columns: Any, name: str) -> Floats:
+        if self._variable(name).kind == "date":
+            raise InputError(
+                f"{name} holds dates, which have no slope or quartiles: name the other variables, "
+                "or give adjusted_predictions the dates to compare"
+            )
         return arrays.numbers(name, columns[name]).astype(np.float64)
 
     def vary(self, columns: Any, changes: Mapping[str, Any], offset: Floats | None) -> Rows:
         """The training rows, with some variables changed to a value or a value for each row."""
+        for name in changes:
+            self._variable(name)
         # Single values take their length from another column, so one is kept under a spare name.
         spare = {"": next(iter(columns.values()))}
         return self.encode({**columns, **changes, **spare}, offset if self.needs_offset else None)

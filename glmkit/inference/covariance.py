@@ -8,6 +8,7 @@ from glmkit.data.columns import Floats
 from glmkit.data.design import CHUNK_ENTRIES
 from glmkit.errors import InputError
 from glmkit.families import Family
+from glmkit.inference.variances import row_variances
 from glmkit.model import Training
 from glmkit.solve.problem import Problem
 
@@ -53,7 +54,7 @@ def leverage(training: Training) -> Floats:
     problem, family = solution.problem, solution.problem.family
     assert solution.root is not None
     curvature = family.evaluate(family.expected, problem.eta(solution.coef), problem.y)[0]
-    variance = problem.design.squared_norms(problem.padded(solution.root))
+    variance = row_variances(problem.design, problem.padded(solution.root))
     values = training.observations.single_weights * curvature * variance
     return np.where(problem.row_weights > 0, np.minimum(values, 1.0), 0.0)
 

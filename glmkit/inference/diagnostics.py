@@ -15,7 +15,7 @@ MOST_DRAWS = 10**9
 
 def eta(model: Model, training: Training) -> Floats:
     """The training rows' predictors. Those on the edge of the range may round to beyond it."""
-    return np.clip(model.eta(training.observations.inputs.rows), *model.family.eta_range)
+    return np.clip(model.eta(training.rows), *model.family.eta_range)
 
 
 def _require_one_predictor(model: Model, purpose: str) -> None:
@@ -40,8 +40,8 @@ def residuals(model: Model, training: Training, kind: str, seed: Any = 0) -> Flo
     # The score says on which side of its fit a row is, even where T(y) is not y.
     side = -np.sign(family.evaluate(family.score, linear, y)[1] * family.mean_slope(linear))
     squares = goodness.unit_misfit(family, linear, y)[int(kind == "pearson")]
-    signed = np.where(np.isinf(linear), np.sign(y - mean), side) * np.sqrt(weights * squares)
-    return np.where(weights > 0, signed, 0.0)
+    side = np.where(np.isfinite(linear) & np.isfinite(side), side, np.sign(y - mean))
+    return np.where((weights > 0) & (side != 0), side * np.sqrt(weights * squares), 0.0)
 
 
 def _quantile_residuals(model: Model, training: Training, mean: Floats, seed: Any) -> Floats:
@@ -51,13 +51,11 @@ def _quantile_residuals(model: Model, training: Training, mean: Floats, seed: An
     from glmkit.inference import distributions
 
     present = training.observations.problem.row_weights > 0
-    law, factor = distributions.fitted(model, training.observations, mean, present)
+    law, factor = distributions.fitted(model, training, mean, present)
     y = training.observations.problem.y[present] * factor
     if hasattr(law.dist, "pmf"):
-        y, share = (
-            distributions.whole("the responses", y),
-            np.random.default_rng(seed).random(len(y)),
-        )
+        y = distributions.whole("each response, times its weight,", y)
+        share = np.random.default_rng(seed).random(len(y))
         below, above = law.cdf(y - 1) + share * law.pmf(y), law.sf(y) + (1 - share) * law.pmf(y)
     else:
         below, above = law.cdf(y), law.sf(y)
@@ -87,7 +85,7 @@ def simulate(model: Model, training: Training, draws: int, seed: Any) -> Floats:
     """New responses (draws, rows) in the form that they were given, with classes by position."""
     observations, random = training.observations, np.random.default_rng(seed)
     rows = observations.problem.design.rows
-    if draws not in range(1, MOST_DRAWS // rows + 1):
+    if not (isinstance(draws, int | np.integer) and 1 <= draws <= MOST_DRAWS // rows):
         raise InputError(
             f"draws must be from 1 to {MOST_DRAWS // rows:,} for these rows, not {draws!r}"
         )
@@ -100,7 +98,7 @@ def simulate(model: Model, training: Training, draws: int, seed: Any) -> Floats:
 
     from glmkit.inference import distributions
 
-    law, factor = distributions.fitted(model, observations, mean[0], present)
+    law, factor = distributions.fitted(model, training, mean[0], present)
     drawn = law.rvs((draws, present.sum()), random_state=random)
     values[:, present] = drawn if "trials" in observations.inputs.extras else drawn / factor
     return values

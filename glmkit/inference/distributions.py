@@ -8,42 +8,45 @@ from scipy import stats
 
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError
-from glmkit.model import Model
-from glmkit.observations import Observations
+from glmkit.model import Model, Training
 
 WHOLE = 1e-8  # A count this near an integer is one.
 
-# SciPy's spelling of each family, from its mean, the row's precision and the family's constants.
+# SciPy's spelling of each family. A row of weight w is the average of w observations, so for counts
+# this is the distribution of their total, and otherwise w is the weight over the dispersion.
 _SPELLINGS: dict[str, Callable[..., Any]] = {
-    "gaussian": lambda mean, precision: stats.norm(mean, precision**-0.5),
-    "bernoulli": lambda mean, precision: stats.bernoulli(mean),
-    "binomial": lambda mean, precision: stats.binom(whole("the trials", precision), mean),
-    "poisson": lambda mean, precision: stats.poisson(mean),
-    "gamma": lambda mean, precision: stats.gamma(precision, scale=mean / precision),
-    "exponential": lambda mean, precision: stats.expon(scale=mean),
-    "inverse_gaussian": lambda mean, precision: stats.invgauss(mean / precision, scale=precision),
-    "negative_binomial": lambda mean, precision, theta: stats.nbinom(theta, theta / (theta + mean)),
-    "geometric": lambda mean, precision: stats.nbinom(1, 1 / (1 + mean)),
+    "gaussian": lambda mean, w: stats.norm(mean, w**-0.5),
+    "gamma": lambda mean, w: stats.gamma(w, scale=mean / w),
+    "exponential": lambda mean, w: stats.gamma(w, scale=mean / w),
+    "inverse_gaussian": lambda mean, w: stats.invgauss(mean / w, scale=w),
+    "bernoulli": lambda mean, w: stats.bernoulli(mean),
+    "binomial": lambda mean, w: stats.binom(whole("each row's trials", w).astype(np.int64), mean),
+    "poisson": lambda mean, w: stats.poisson(w * mean),
+    "negative_binomial": lambda mean, w, theta: stats.nbinom(w * theta, theta / (theta + mean)),
+    "geometric": lambda mean, w: stats.nbinom(w, 1 / (1 + mean)),
 }
 
 
 def whole(name: str, values: Floats) -> Floats:
     counts = np.rint(values)
     if (odd := np.abs(values - counts) > WHOLE * np.maximum(counts, 1)).any():
-        raise InputError(f"this needs {name} to be whole numbers, but one is {values[odd][0]:.12g}")
+        raise InputError(
+            f"this needs {name} to be a whole number, but one is {values[odd][0]:.12g}"
+        )
     return counts
 
 
 def fitted(
-    model: Model, observations: Observations, mean: Floats, present: Any
+    model: Model, training: Training, mean: Floats, present: Any
 ) -> tuple[Any, Floats | float]:
     """The distribution of the `present` rows, and what y is multiplied by to follow it."""
     family = model.family
     if not (family.builtin and family.name in _SPELLINGS):
         raise InputError(f"scipy.stats has no distribution for the {family.name} family")
-    counted = family.response == "proportion"
-    precision = (observations.trials if counted else observations.single_weights)[present]
-    distribution = _SPELLINGS[family.name](
-        mean[present], precision / model.dispersion, **family.constants
-    )
-    return distribution, precision if counted else 1.0
+    if not model.dispersion > 0:
+        raise InputError(f"this needs a positive dispersion, but the fit's is {model.dispersion}")
+    w = training.observations.trials[present] / model.dispersion
+    if training.has_labels:  # A label is one observation, whatever its weight.
+        w = np.ones(len(w))
+    law = _SPELLINGS[family.name](mean[present], w, **family.constants)
+    return law, w if hasattr(law.dist, "pmf") else 1.0

@@ -6,18 +6,25 @@ So they see through polynomials, splines and interactions.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from glmkit.data.coding import Rows
 from glmkit.data.columns import Floats
-from glmkit.errors import InputError
+from glmkit.errors import DataChangedError, InputError, warn
 from glmkit.families.shape import mean_jacobian
 from glmkit.inference import wald
 from glmkit.model import Model, Training
+from glmkit.solve.basis import standardised
 
 STEP = 1e-5  # of a central difference, relative to the variable: its errors are both near 1e-10
+SMALLEST_SIZE = 1e-4  # of a typical value. A step relative to less would be lost in rounding.
+# Slopes from two steps that differ by this share have a jump between them, unless both are noise.
+JUMP, NOISE = 1e-3, 1e-6
+SAME_ROWS = 1e-9  # Encoding the same rows again differs by less than this, in a standardised row.
 MOST_SETTINGS = 10_000
 QUANTILES = (0.0, 0.25, 0.5, 0.75, 1.0)  # the values of a numeric variable, if none are given
 
@@ -40,16 +47,46 @@ class Scenarios:
     model: Model
     training: Training
 
-    @property
-    def shares(self) -> Floats:
-        """What each row counts for. Weights are counts unless they are precisions."""
-        observations = self.training.observations
-        counts = observations.problem.row_weights
-        if self.model.family.has_dispersion and self.model.family.response == "number":
-            counts = (counts > 0) * (
-                1.0 if observations.frequency is None else observations.frequency
+    def __post_init__(self) -> None:
+        if not self.model.coding.variables:
+            raise InputError("the model has no variables")
+        for label in self.model.coding.not_rowwise:
+            raise InputError(
+                f"{label} depends on the other rows, so it has no value once a variable is "
+                "changed. Compute it as a column before fitting"
             )
-        return counts / counts.sum()
+        if not self._is_unedited():
+            raise DataChangedError(
+                "a column of the data has been edited since the fit, and this needs it as it was: "
+                "fit again, or fit on a copy"
+            )
+
+    def _is_unedited(self) -> bool:
+        """The variables are the caller's memory, and must still give the rows that were fitted."""
+        try:
+            now = self._encode({})
+        except InputError:
+            return False
+        if now.kept is not None or not _close(self.model.eta(now), self._fitted_eta):
+            return False
+        # A column counts even if its coefficient is 0, aliased or infinite.
+        reach = standardised(self.training.observations.problem).reach
+        probe = np.random.default_rng(0).uniform(1, 2, (1, len(reach))) / reach
+        return _close(now.design.times(probe), self.training.rows.design.times(probe))
+
+    @cached_property
+    def _fitted_eta(self) -> Floats:
+        return self.model.eta(self.training.rows)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """What each row counts for: as in the fit, so that grouping rows changes nothing."""
+        problem = self.training.observations.problem
+        return problem.row_weights / problem.total_weight
+
+    def _encode(self, changes: Mapping[str, Any]) -> Rows:
+        inputs = self.training.observations.inputs
+        return inputs.coding.vary(inputs.variables, changes, inputs.extras.get("offset"))
 
     def values(self, name: str) -> Floats:
         inputs = self.training.observations.inputs
@@ -62,20 +99,26 @@ class Scenarios:
         values = self.values(name)[self.shares > 0]
         return (0, 1) if ((values == 0) | (values == 1)).all() else ()
 
+    def usual_values(self, name: str) -> Sequence[Any]:
+        """A variable's levels, or its quartiles."""
+        if levels := self.levels(name):
+            return levels
+        return np.unique(np.quantile(self.values(name)[self.shares > 0], QUANTILES)).tolist()
+
     def average(self, changes: Mapping[str, Any], shares: Floats) -> Average:
-        model, inputs = self.model, self.training.observations.inputs
-        rows = inputs.coding.vary(inputs.variables, changes, inputs.extras.get("offset"))
+        model, rows = self.model, self._encode(changes)
         if rows.kept is not None:
             raise InputError(
                 f"the formula is undefined for some of these values of {', '.join(changes)}"
             )
-        eta = np.where(shares != 0, model.eta(rows), 0.0)
-        slopes = np.where(
-            shares != 0, mean_jacobian(model.family, eta)[:, model.estimate.fitted], 0.0
-        )
-        gradient = rows.design.transposed_times((slopes * shares).reshape(-1, len(shares)))
-        means = np.where(shares != 0, model.family.mean(eta), 0.0)
-        return Average(means @ shares, gradient.reshape(len(means), -1))
+        counted, eta = shares != 0, model.eta(rows)
+        means = np.where(counted, model.family.mean(eta), 0.0)
+        slopes = mean_jacobian(model.family, eta)[:, model.estimate.fitted]
+        slopes = np.where(counted, slopes * shares, 0.0).reshape(-1, len(shares))
+        gradient = rows.design.transposed_times(slopes).reshape(len(means), -1)
+        if (np.isinf(eta) & counted & (eta != self._fitted_eta)).any():
+            gradient[:] = np.nan  # This rests on a diverging coefficient, which has no error.
+        return Average(means @ shares, gradient)
 
     def effects(self, name: str) -> Iterator[tuple[str, Average]]:
         """Each level against the first, or the slope."""
@@ -84,14 +127,36 @@ class Scenarios:
             base = self.average({name: levels[0]}, shares)
             for level in levels[1:]:
                 yield f"{level} - {levels[0]}", self.average({name: level}, shares) - base
-            return
-        x = self.values(name)
-        seen = x[shares > 0]
-        # Stay within the data, where splines are defined, and on one side of 0, for logarithms.
-        size = np.where((x == 0) | (seen.min() < 0), seen.std(), np.minimum(np.abs(x), seen.std()))
-        low, high = (np.clip(x + sign * STEP * size, x.min(), x.max()) for sign in (-1, 1))
-        slope = np.where(shares > 0, shares / (high - low), 0.0)
-        yield "slope", self.average({name: high}, slope) - self.average({name: low}, slope)
+        else:
+            yield "slope", self._slope(name)
+
+    def _slope(self, name: str) -> Average:
+        """A central difference, which is NaN if a longer step disagrees with it."""
+        x, counted = self.values(name), self.shares > 0
+        seen = x[counted]
+        # Steps are relative, for logarithms, and stay within the data, where splines are defined.
+        spread = seen.std()
+        typical = min(spread, np.median(np.abs(seen[seen != 0])))
+        size = np.where(x == 0, typical, np.clip(np.abs(x), SMALLEST_SIZE * typical, spread))
+
+        def difference(step: float) -> Average:
+            low, high = (np.clip(x + s * step * size, x.min(), x.max()) for s in (-1, 1))
+            shares = np.where(counted, self.shares / (high - low), 0.0)
+            return self.average({name: high}, shares) - self.average({name: low}, shares)
+
+        slope, longer = difference(STEP), difference(2 * STEP)
+        noise = NOISE * np.abs(self.training.observations.problem.y[counted]).mean() / typical
+        if (np.abs(longer.value - slope.value) > JUMP * np.abs(slope.value) + noise).any():
+            warn(
+                f"the model has no slope at some values of {name}, so its marginal effect is NaN. "
+                "Compare chosen values with adjusted_predictions"
+            )
+            return Average(slope.value * np.nan, slope.gradient)
+        return slope
+
+
+def _close(one: Floats, other: Floats) -> bool:
+    return np.allclose(one, other, SAME_ROWS, SAME_ROWS, equal_nan=True)
 
 
 @np.errstate(all="ignore")
@@ -114,12 +179,8 @@ def adjusted_predictions(
     """Every combination of the settings, and the table with a row for each combination and mean."""
     shares, grids = scenarios.shares, []
     for name, given in settings.items():
-        usual = scenarios.levels(name) or np.unique(
-            np.quantile(scenarios.values(name)[shares > 0], QUANTILES)
-        )
-        grids.append(
-            list(usual) if given is None else [given] if np.ndim(given) == 0 else list(given)
-        )
+        values = scenarios.usual_values(name) if given is None else given
+        grids.append([values] if np.ndim(values) == 0 else list(values))
     if not 0 < (count := np.prod([len(grid) for grid in grids], dtype=float)) <= MOST_SETTINGS:
         raise InputError(
             f"there must be from 1 to {MOST_SETTINGS:,} combinations, not {count:,.0f}"
@@ -131,11 +192,10 @@ def adjusted_predictions(
 
 
 def _table(model: Model, averages: list[Average], level: float) -> dict[str, Floats]:
-    if not averages:
-        raise InputError("the model has no variables")
     estimate = np.concatenate([average.value for average in averages])
     gradient = np.concatenate([average.gradient for average in averages])
-    se = np.linalg.norm(gradient @ model.root("a standard error"), axis=1)
-    return wald.columns(
-        estimate, np.where(np.isfinite(estimate), se, np.nan), model.df_tests, level
-    )
+    se = np.full(len(estimate), np.nan)
+    if model.cov_root is not None:
+        known = np.isfinite(estimate)
+        se[known] = np.linalg.norm(gradient[known] @ model.cov_root, axis=1)
+    return wald.columns(estimate, np.where(se > 0, se, np.nan), model.df_tests, level)

@@ -23,12 +23,11 @@ def misfit(problem: Problem, solution: Solution) -> tuple[float, float]:
     if (offset := family.deviance_offset(solved.y)) is not None:
         deviance -= float(solved.weighed(offset).sum())
     if solution.estimate.status == "separated" and family.predictors == 1:
-        # A row that left the limiting model need not fit perfectly, if its y is out of the mean's reach.
+        # A row that left the limiting model still has a misfit if no mean can reach its y.
         gone = solved.row_weights < problem.row_weights
         y = problem.y[gone]
-        rest = (
-            unit_misfit(family, np.inf * family.recession(y)[None], y) @ problem.row_weights[gone]
-        )
+        limit = np.inf * family.recession(y).astype(np.float64)[None]
+        rest = unit_misfit(family, limit, y) @ problem.row_weights[gone]
         deviance, pearson = deviance + float(rest[0]), pearson + float(rest[1])
     return max(deviance, 0.0), pearson
 
@@ -45,11 +44,16 @@ def unit_misfit(family: Family, eta: Floats, y: Floats) -> Floats:
 
 def null_deviance(problem: Problem) -> float:
     """The deviance with only the intercept, if there is one, and the offset."""
-    family, rows = problem.family, problem.design.rows
     if problem.design.intercept:
-        null = replace(problem, design=Design.of([], rows, intercept=True), free=None)
+        null = replace(problem, design=Design.of([], len(problem.y), intercept=True), free=None)
         return misfit(null, maximise(null, information=False))[0]
-    eta = np.zeros((family.predictors, rows)) if problem.offset is None else problem.offset
+    return offset_deviance(problem)
+
+
+def offset_deviance(problem: Problem) -> float:
+    """The deviance with no coefficients at all."""
+    family, eta = problem.family, problem.offset
+    eta = np.zeros((family.predictors, len(problem.y))) if eta is None else eta
     return float(problem.weighed(unit_misfit(family, eta, problem.y)[0]).sum())
 
 

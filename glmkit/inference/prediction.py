@@ -7,6 +7,7 @@ from glmkit.data.columns import Floats
 from glmkit.data.design import CHUNK_ENTRIES
 from glmkit.errors import InputError
 from glmkit.families.shape import mean_jacobian
+from glmkit.inference.variances import row_variances
 from glmkit.inference.wald import critical_value
 from glmkit.model import Model
 
@@ -25,20 +26,31 @@ def with_errors(model: Model, rows: Rows, scale: str, level: float) -> dict[str,
     from scipy import special
 
     family, estimate, eta = model.family, predict(model, rows, scale), model.eta(rows)
-    se = np.where(np.isfinite(eta), _standard_errors(model, rows, eta, scale), np.nan)
-    width = critical_value(level, model.df_tests) * se
+    critical = critical_value(level, model.df_tests)
+    of_shares = scale == "response" and family.predictors > 1
+    se = _share_errors(model, rows, eta) if of_shares else _link_errors(model, rows)
+    se = np.where(np.isfinite(eta), se, np.nan)
     if scale == "link":
-        ends = eta - width, eta + width
-    elif family.predictors == 1:  # Map the interval of η, so that it stays within the mean's range.
-        width /= np.abs(family.mean_slope(eta))
-        ends = tuple(family.mean(np.clip(eta + s * width, *family.eta_range)) for s in (-1, 1))
-    else:  # Likewise, through each probability's log odds.
-        width /= estimate * (1 - estimate)
-        ends = tuple(special.expit(special.logit(estimate) + s * width) for s in (-1, 1))
+        ends = [eta + s * critical * se for s in (-1, 1)]
+    elif of_shares:  # Map an interval of each class's log odds, so that it stays within 0 and 1.
+        width = np.where(se == 0, 0.0, critical * se / (estimate * (1 - estimate)))
+        ends = [special.expit(special.logit(estimate) + s * width) for s in (-1, 1)]
+    else:  # Likewise, the interval of η.
+        ends = [family.mean(np.clip(eta + s * critical * se, *family.eta_range)) for s in (-1, 1)]
+        se = se * np.abs(family.mean_slope(eta))
     return {"estimate": estimate, "se": se, "lower": np.minimum(*ends), "upper": np.maximum(*ends)}
 
 
-def _standard_errors(model: Model, rows: Rows, eta: Floats, scale: str) -> Floats:
+def _link_errors(model: Model, rows: Rows) -> Floats:
+    fitted, root = model.estimate.fitted, model.root("a standard error")
+    variance = np.zeros((model.family.predictors, rows.design.rows))
+    for k, block in zip(fitted, np.split(root, len(fitted)), strict=True):
+        variance[k] = row_variances(rows.design, block)
+    return np.sqrt(variance)
+
+
+def _share_errors(model: Model, rows: Rows, eta: Floats) -> Floats:
+    """The standard errors of the class probabilities."""
     design, fitted, root = rows.design, model.estimate.fitted, model.root("a standard error")
     # For each of the covariance's independent directions, how far the coefficients move.
     moves = root.T.reshape(root.shape[1] * len(fitted), design.columns)
@@ -48,11 +60,7 @@ def _standard_errors(model: Model, rows: Rows, eta: Floats, scale: str) -> Float
         change = design.times(moves, at.start, at.stop).reshape(
             root.shape[1], len(fitted), at.stop - start
         )
-        if scale == "link":
-            variance[fitted, at] = np.einsum("dki,dki->ki", change, change)
-        else:
-            change = np.einsum(
-                "mki,dki->dmi", mean_jacobian(model.family, eta[:, at])[:, fitted], change
-            )
-            variance[:, at] = np.einsum("dmi,dmi->mi", change, change)
+        jacobian = mean_jacobian(model.family, eta[:, at])[:, fitted]
+        change = np.einsum("mki,dki->dmi", jacobian, change)
+        variance[:, at] = np.einsum("dmi,dmi->mi", change, change)
     return np.sqrt(variance)

@@ -1,5 +1,6 @@
 """Tests and intervals from the covariance alone."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -30,11 +31,10 @@ class Test:
 
         if not df:
             return cls(np.nan, df, df_resid, np.nan)
+        statistic = float(chi_squared)
         if df_resid is None:
-            return cls(chi_squared, df, None, float(special.chdtrc(df, chi_squared)))
-        return cls(
-            chi_squared / df, df, df_resid, float(special.fdtrc(df, df_resid, chi_squared / df))
-        )
+            return cls(statistic, df, None, float(special.chdtrc(df, statistic)))
+        return cls(statistic / df, df, df_resid, float(special.fdtrc(df, df_resid, statistic / df)))
 
     def __str__(self) -> str:
         law = f"χ²({self.df:g})" if self.df_resid is None else f"F({self.df:g}, {self.df_resid:g})"
@@ -94,12 +94,21 @@ def _constraints(model: Model, hypothesis: Any, values: Any) -> tuple[Floats, Fl
         matrices, targets = zip(*(_from_text(model, text) for text in texts), strict=True)
         return np.vstack(matrices), np.concatenate(targets)
     matrix = np.atleast_2d(arrays.numbers("hypothesis", hypothesis)).astype(np.float64)
-    if matrix.shape[1:] != (size,) or not np.isfinite(matrix).all():
+    if matrix.shape[1:] != (size,) or not len(matrix) or not np.isfinite(matrix).all():
         raise InputError(
             f"hypothesis needs {size} finite numbers a row, but has shape {matrix.shape}"
         )
     given = np.zeros(len(matrix)) if values is None else np.atleast_1d(values)
     return matrix, arrays.finite("values", given, len(matrix))
+
+
+def _quoted(text: str, names: Sequence[str]) -> str:
+    """Put backticks round the coefficients' names, many of which look like code."""
+    odd = sorted((n for n in names if n in text and not n.isidentifier()), key=len, reverse=True)
+    if not odd:
+        return text
+    pattern = rf"`[^`]*`|(?<![\w.])({'|'.join(map(re.escape, odd))})(?![\w.])"
+    return re.sub(pattern, lambda found: f"`{found[1]}`" if found[1] else found[0], text)
 
 
 def _from_text(model: Model, text: str) -> tuple[Floats, Floats]:
@@ -109,17 +118,16 @@ def _from_text(model: Model, text: str) -> tuple[Floats, Floats]:
     size = len(model.names)
     if text in model.coding.terms or text in model.names:
         at = model.positions(text)
-        at = (
-            at[~np.tile(model.estimate.aliased, len(model.estimate.fitted))[at]]
-            if len(at) > 1
-            else at
-        )
+        estimable = at[~model.estimate.aliased[at % len(model.coding.names)]]
+        at = estimable if len(estimable) else at
         return (np.arange(size) == at[:, None]).astype(np.float64), np.zeros(len(at))
     try:
-        parsed = LinearConstraints.from_spec(text, model.names)
+        parsed = LinearConstraints.from_spec(_quoted(text, model.names), model.names)
     except (FormulaicError, KeyError, RuntimeError, ValueError) as error:
         raise InputError(
-            f"cannot read the hypothesis {text!r}: {error}. Write it as 'a = b' or 'a + 2 * b = 1', "
-            f"with any unusual name in backticks. The coefficients are {list(model.names[:12])}"
+            f"cannot read the hypothesis {text!r}: {str(error).splitlines()[0]}. Give a term, or "
+            f"an equation such as 'a + 2 * b = 1' in the coefficients {list(model.names[:12])}"
         ) from None
+    if not parsed.constraint_matrix.size:
+        raise InputError(f"cannot read the hypothesis {text!r}: it names no coefficient")
     return parsed.constraint_matrix.astype(np.float64), parsed.constraint_values.astype(np.float64)
