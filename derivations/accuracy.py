@@ -6,7 +6,7 @@ cost an exact formula.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mpmath as mp
@@ -15,6 +15,7 @@ import sympy as sp
 
 from derivations.domain import ends, is_discrete
 from derivations.errors import DerivationError
+from derivations.form import SCALE, ExponentialForm
 from derivations.oracle import QUANTITIES, Oracle
 
 ULP = 2.0**-52
@@ -23,6 +24,8 @@ ULP = 2.0**-52
 UNDERFLOW, OVERFLOW = 1e-300, 1e300
 # The check of a user's family when it is compiled.
 QUICK_REACH, QUICK_TOLERANCE, QUICK_POINTS = 30.0, 1e-10, 24
+# Where T(y) is exponential in y, only these responses keep it a float.
+MODERATE_RESPONSES = sp.Interval(-30, 30)
 
 # Computed quantities by name, given η and y of one length.
 Evaluate = Callable[[np.ndarray, np.ndarray], Mapping[str, np.ndarray]]
@@ -40,6 +43,22 @@ class Error:
 
     def __str__(self) -> str:
         return f"{self.computed!r} instead of {self.exact!r} at eta = {self.eta!r}, y = {self.y!r}"
+
+
+def oracle_of(
+    form: ExponentialForm,
+    parameter: sp.Expr,
+    constants: Mapping[str, float],
+    eta_range: tuple[float, float],
+) -> Oracle:
+    """The oracle for a family's kernels, which work at unit dispersion."""
+    entry = form.distribution
+    numbers = {symbol: constants[symbol.name] for symbol in entry.constants}
+    if entry.dispersion is not None:
+        numbers[entry.dispersion] = sp.S(form.dispersion_of_scale).subs({SCALE: 1, **numbers})
+    if form.sufficient_statistic.has(sp.exp, sp.cosh, sp.sinh):
+        entry = replace(entry, support=entry.support & MODERATE_RESPONSES)
+    return Oracle(entry, parameter, numbers, eta_range)
 
 
 def ulps(computed: float, exact: Any, sensitivity: Any) -> float:
@@ -62,8 +81,7 @@ def worst_errors(
     # Both are (quantities, responses, etas).
     exact, slopes = np.stack([oracle.at(eta, ys, "deviance" in flat) for eta in etas], axis=-1)
     sensitivity = abs(slopes) * (1 + np.abs(etas))
-    # The loss's zero is arbitrary, and may fall on its minimum. There the curvature sets its scale.
-    sensitivity[0] += abs(slopes[1]) * np.square([oracle.room(eta) for eta in etas])
+    sensitivity[0] += _depth(exact[2], slopes[2], [oracle.room(eta) for eta in etas])
     errors: dict[str, list[Error]] = {name: [] for name in computed}
     for j, y in enumerate(ys):
         exact[0, j] = _with_kernels_constant(exact[0, j], sensitivity[0, j], computed["loss"][j])
@@ -76,6 +94,15 @@ def worst_errors(
                     size = 0.0 if rejected else ulps(value, wanted, sensitivity[row, j, i])
                     errors[name].append(Error(size, float(eta), y, value, float(wanted)))
     return {name: max(found, key=lambda e: e.ulps) for name, found in errors.items() if found}
+
+
+def _depth(curvature: np.ndarray, its_slope: np.ndarray, rooms: Sequence[float]) -> np.ndarray:
+    """|f″|·d², where d is how far η can move with f″ staying about the same.
+
+    The loss's zero is arbitrary, and may fall on its minimum. There f and f′ give it no scale.
+    """
+    steady = abs(curvature) / (abs(its_slope) + UNDERFLOW)
+    return abs(curvature) * np.minimum(steady, rooms) ** 2
 
 
 def _with_kernels_constant(exact: np.ndarray, sensitivity: np.ndarray, computed: np.ndarray) -> Any:

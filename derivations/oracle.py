@@ -9,12 +9,13 @@ mean zero.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import mpmath as mp
 import numpy as np
 import sympy as sp
+from sympy.utilities.lambdify import implemented_function
 
 from derivations.catalog import Categorical, Distribution, ScalarEntry
 from derivations.domain import numeric, onto, points
@@ -35,9 +36,17 @@ FLOAT_BITS = 2200  # From the smallest float64 to the largest.
 TINY, HUGE = np.finfo(float).tiny, np.finfo(float).max
 # The search for a saturated fit ends e^±1024 from the ends of the parameter's range.
 SATURATION_STRIDES = tuple(2**k for k in range(11))
+# A density may be 0/0 at a round value of its parameter, so the search starts beside the middle.
+OFF_CENTRE = sp.Rational(1013, 1009)
+# Classes this close to the top predictor hold most of the probability, and are moved together.
+LIKELY = 4.0
 
 # An object array of mpmath numbers.
 Exact = np.ndarray
+
+# Φ is slow at high precision, and each evaluation of a density asks for the same value again.
+_ncdf = lru_cache(maxsize=4)(lambda x, bits: mp.ncdf(x))
+_PHI = implemented_function("remembered_Phi", lambda x: _ncdf(x, mp.mp.prec))
 
 
 class Oracle:
@@ -67,7 +76,8 @@ class Oracle:
         self.eta_range = eta_range
         self._pole_at_zero = parameter.xreplace({ETA: sp.S.Zero}).has(sp.zoo)
         self.support = entry.support.subs(exact)
-        self._constants = [float(number) for number in exact.values()]
+        self.constants = exact
+        self._numbers = [mp.mpf(float(number)) for number in exact.values()]
         written = as_written(entry, exact)
         self._is_density = isinstance(entry, Distribution)
 
@@ -75,9 +85,9 @@ class Oracle:
             return numeric(written.xreplace({theta: at}), (argument, entry.y, *exact))
 
         # Above zero Φ goes in as 1 − Φ(−η), or 1 − Φ(700) would need 100,000 digits.
-        reflected = parameter.replace(Phi, lambda x: 1 - Phi(-x))
-        self._of_eta = (function(ETA, parameter), function(ETA, reflected))
-        self._of_position = function(ETA, onto(values.subs(exact), sp.exp(ETA)))
+        sides = (_PHI, lambda x: 1 - _PHI(-x))
+        self._of_eta = [function(ETA, parameter.replace(Phi, side)) for side in sides]
+        self._of_position = function(ETA, onto(values.subs(exact), OFF_CENTRE * sp.exp(ETA)))
         drawn = sorted({float(point[entry.y]) for point in points({entry.y: self.support})})
         self.responses, self._anchors = drawn, (drawn[0], drawn[-1])
         self._share, self._saturated = cache(self._find_share), cache(self._find_saturated)
@@ -94,8 +104,9 @@ class Oracle:
         return self.eta_range[0] < eta < self.eta_range[1] and not (eta == 0 and self._pole_at_zero)
 
     def room(self, eta: float) -> float:
-        """How far η can move, up to 1, and stay valid."""
-        return min(1.0, *(abs(eta - end) for end in self.eta_range))
+        """The distance to the nearer end of η's range, or 1 if it has no ends."""
+        distance = min(abs(eta - end) for end in self.eta_range)
+        return distance if math.isfinite(distance) else 1.0
 
     def at(self, eta: float, ys: Sequence[float], deviance: bool = True) -> tuple[Exact, Exact]:
         """The `QUANTITIES` and their slopes in η, each of shape (quantities, responses).
@@ -103,7 +114,7 @@ class Oracle:
         The loss is known only up to a term in y. The deviance is NaN if it is not asked for, or if
         there is no saturated fit.
         """
-        step = 2.0 ** math.floor(math.log2(min(self.room(eta), abs(eta) or 1.0))) * STEP
+        step = 2.0 ** math.floor(math.log2(min(1.0, self.room(eta), abs(eta) or 1.0))) * STEP
         saturated = [self._saturated(y) if deviance else mp.nan for y in ys]
         # Tails lose about 1.44·|η| bits, and third differences three times the step's.
         bits = 80 - 3 * math.log2(step) + min(1.5 * abs(eta), FLOAT_BITS / 2)
@@ -111,7 +122,8 @@ class Oracle:
         while bits < MOST_BITS:
             bits = math.ceil(bits / BITS_STEP) * BITS_STEP
             with mp.workprec(bits):
-                current = self._differences(mp.mpf(eta), step, ys, saturated)
+                # Far less than an ulp beside η, where the density as written may be 0/0.
+                current = self._differences(mp.mpf(eta) + step * STEP, step, ys, saturated)
                 if previous and current and _settled(previous, current, eta):
                     return current
             previous, bits = current, bits * (1.1 if previous is None and current else 1.4)
@@ -119,7 +131,7 @@ class Oracle:
 
     def _evaluate(self, written: Callable[..., Any], x: Any, y: float) -> Any:
         """The loss. Its logarithm is taken here, where SymPy cannot rearrange it."""
-        value = written(x, mp.mpf(y), *map(mp.mpf, self._constants))
+        value = written(x, mp.mpf(y), *self._numbers)
         return -mp.re(mp.log(value) if self._is_density else value)
 
     def _mixture(self, losses: Sequence[Any], y: float) -> Any:
@@ -259,7 +271,7 @@ def _with_slopes(
     """A function of several predictors, and a slope that is at most Σₖ (1 + |ηₖ|)·|∂/∂ηₖ|."""
     top = max(eta)
     with mp.workprec(4 * BITS_STEP + min(3 * (top - min(eta)), FLOAT_BITS / 2)):
-        moved = [mp.mpf(x) + STEP * (1 + abs(x)) * (1 if x == top else -1) for x in eta]
+        moved = [mp.mpf(x) + STEP * (1 + abs(x)) * (1 if top - x < LIKELY else -1) for x in eta]
         here, beside = function(eta), function(moved)
         return here, (beside - here) / mp.mpf(STEP)
 

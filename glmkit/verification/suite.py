@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,8 @@ from derivations.accuracy import Error
 from derivations.catalog import CATALOG, Categorical, Distribution, ScalarEntry
 from derivations.codegen.predictor import predictor
 from derivations.codegen.subject import Subject
-from derivations.form import SCALE
 from derivations.links import ETA, Phi
-from derivations.oracle import Oracle, as_written
+from derivations.oracle import as_written
 from glmkit import families
 from glmkit.errors import InputError
 from glmkit.families import Family
@@ -24,7 +24,7 @@ from glmkit.verification.report import Row, worst_of
 LIMIT_ULPS = 16.0
 # exp(±700) is near the ends of float64. A mean that is a power of η needs a far larger η.
 REACH, ALGEBRAIC_REACH = 700.0, 1e12
-POINTS = 32
+POINTS, FEWEST_POINTS, MOST_POINTS = 32, 4, 10_000
 # A usual value first. Some of the rest are not among those that the generator was tuned on.
 EXTREMES = {
     "theta": (2.5, 1e-2, 3e5, 1e14),
@@ -47,7 +47,7 @@ def verify(
     Parameters
     ----------
     family
-        The name of a built-in family, or a `Derivation`.
+        The name of a built-in family, a `Derivation`, or the result of `glmkit.family`.
     link
         As for `fit`. By default, every link of a built-in family, or else the canonical link.
     constants
@@ -62,18 +62,21 @@ def verify(
     >>> [row.misses for row in verify("poisson", link="log", seed=0)]
     [[]]
     """
-    builtin = isinstance(family, str)
-    if builtin and family not in CATALOG:
-        raise InputError(f"unknown family {family!r}; choose from {', '.join(CATALOG)}")
-    entry = CATALOG[family] if builtin else family.distribution
+    if not FEWEST_POINTS <= points <= MOST_POINTS:
+        raise InputError(f"points must be from {FEWEST_POINTS} to {MOST_POINTS}; got {points}")
+    spec = families.family(family, **(constants or {}))
+    builtin = isinstance(spec.family, str)
+    if isinstance(spec.family, ModuleType):
+        raise InputError("an exported module has no density to compare with: pass its Derivation")
+    entry = CATALOG[spec.family] if builtin else spec.family.distribution
     generator = np.random.default_rng(seed)
     if isinstance(entry, Categorical):
-        resolved = families.resolve(families.family(family, **(constants or {})), link)
+        resolved = families.resolve(spec, link)
         worst = worst_of(_class_results(resolved, entry, generator))
         yield Row(entry.name, resolved.link, worst, LIMIT_ULPS)
         return
     values = {s.name: EXTREMES[s.name] for s in entry.constants if builtin and s.name in EXTREMES}
-    values |= {name: (value,) for name, value in (constants or {}).items()}
+    values |= {name: (value,) for name, value in spec.constants.items()}
     subject = Subject(entry, values)
     for choice in [link] if link is not None else entry.links or [None]:
         cases = [
@@ -95,14 +98,13 @@ def _scalar_results(
     """The kernels at each setting of the constants, and the assembled derivatives at the first."""
     entry, parameter = subject.form.distribution, parameter_of(subject, link)
     for family in cases:
-        numbers = numbers_of(subject, family)
-        oracle = Oracle(entry, parameter, numbers, family.eta_range)
+        oracle = accuracy.oracle_of(subject.form, parameter, family.constants, family.eta_range)
         reach = REACH if parameter.has(sp.exp, Phi) else ALGEBRAIC_REACH
         reach = reach if family.builtin else accuracy.QUICK_REACH
         yield family.constants, scalar.errors(family, oracle, reach, points, generator)
         if family is cases[0]:
             eta = sp.Dummy()  # Not known to be real, or SymPy would bring in absolute values.
-            loss = _row_loss(entry, parameter.xreplace({ETA: eta}), numbers)
+            loss = _row_loss(entry, parameter.xreplace({ETA: eta}), oracle.constants)
             error = assembled.error(family, loss, [eta], entry.y, oracle.responses, generator)
             yield family.constants, {"assembled": error}
 
@@ -113,15 +115,6 @@ def parameter_of(subject: Subject, link: Any) -> sp.Expr:
     own = {stand_in: symbol for symbol, stand_in in subject.constants.items()}
     composed = chosen.parameter.xreplace({chosen.coordinate: chosen.position})
     return composed.xreplace({chosen.grid.variable: ETA, **own})
-
-
-def numbers_of(subject: Subject, family: Family) -> dict[sp.Symbol, sp.Expr]:
-    """Exact values of the constants, and of the dispersion symbol where the scale is 1."""
-    numbers = {symbol: sp.Rational(family.constants[symbol.name]) for symbol in subject.constants}
-    if (dispersion := subject.entry.dispersion) is not None:
-        unit = sp.S(subject.form.dispersion_of_scale)
-        numbers[dispersion] = unit.subs({SCALE: 1, **numbers})
-    return numbers
 
 
 def _row_loss(entry: ScalarEntry, parameter: sp.Expr, numbers: Mapping[sp.Symbol, Any]) -> sp.Expr:
