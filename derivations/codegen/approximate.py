@@ -118,10 +118,10 @@ def _vanishing(name: str, end: float, start: float) -> Iterator[_Variable]:
         yield (distance := _distance(name, end, -side))
         yield distance.then("sqrt", mp.sqrt, lambda z: z * z)
         return
+    yield _distance(name, 0, -side).then("exp", mp.exp, mp.log)
     if side * start > 0:
         shifted = _distance(name, -side * SHIFT, side).then("1/", _reciprocal, _reciprocal)
         yield replace(shifted, text=f"({shifted.text})")
-    yield _distance(name, 0, -side).then("exp", mp.exp, mp.log)
 
 
 def _reciprocal(x: Any) -> Any:
@@ -135,6 +135,8 @@ def _vanishes(values: list[Any]) -> bool:
 
 def _tail(function: Function, z: _Variable, start: float) -> str | None:
     """c·log z + zᵏ·P(z), from z = 0 to `start`."""
+    if not mp.isfinite(function(z.to_eta(mp.mpf(FAR[0])))):
+        return None
     far = [function(z.to_eta(mp.mpf(value))) for value in FAR]
     width = z.of_eta(mp.mpf(start))
     if not any(far) and _vanishes([*far, *(function(z.to_eta(width / 2**k)) for k in range(4))]):

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 import functools
-import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import CodeType
@@ -66,21 +65,6 @@ def _erfcx(x: Any) -> Any:
         return mp.erfc(x) * mp.exp(x * x)
 
 
-def _zeta(s: Any, a: Any, order: Any) -> Any:
-    return np.vectorize(_float_zeta, otypes=[float])(s, a, order)
-
-
-@functools.lru_cache(maxsize=2**14)
-def _float_zeta(s: float, a: float, order: float) -> float:
-    """Hurwitz's zeta or its derivative, closely enough to measure errors by."""
-    if not s > 1:
-        return np.nan
-    k = a + np.arange(64.0)
-    edge, total = k[-1] + 0.5, np.sum((-np.log(k)) ** order * k**-s)
-    rest = special.gammaincc(order + 1, (s - 1) * np.log(edge)) * special.gamma(order + 1)
-    return float(total + (-1) ** order * rest / np.float64(s - 1) ** (order + 1))
-
-
 PRIMITIVES = {
     "abs": Primitive(np.abs, abs, 0.0),
     "sqrt": Primitive(np.sqrt, mp.sqrt, 0.5),
@@ -105,14 +89,13 @@ PRIMITIVES = {
     "digamma": Primitive(special.digamma, mp.digamma, 2.0),
     "trigamma": Primitive(lambda x: special.zeta(2, x), lambda x: mp.psi(1, x), 2.0),
     "polygamma": Primitive(special.polygamma, lambda n, x: mp.psi(int(n), x), 4.0),
-    "zeta": Primitive(_zeta, lambda s, a, order: mp.zeta(s, a, int(order)), 4.0),
     "ive": Primitive(special.ive, lambda n, x: mp.besseli(n, x) * mp.exp(-abs(x)), 4.0),
 }
 
 
 @dataclass(frozen=True)
 class Rounded:
-    """Float64 values, and bounds on their absolute errors, which are NaN or inf if there is none."""
+    """Float64 values, and bounds on their absolute errors: NaN or inf where there is none."""
 
     value: Any
     error: Any = 0.0
@@ -195,31 +178,39 @@ def _polynomial(x: Rounded, coefficients: tuple[Rounded, ...]) -> Rounded:
     return functools.reduce(lambda total, term: total * x + term, reversed(coefficients))
 
 
-class _Instrument(ast.NodeTransformer):
-    """Hands each number to `_number`, and if asked multiplies each sum by one of `_dither`."""
-
-    def __init__(self, dither: bool) -> None:
-        self.dither, self.sums = dither, itertools.cycle(range(len(DITHER)))
-
+class _WrapNumbers(ast.NodeTransformer):
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         return ast.Call(ast.Name("_number", ast.Load()), [node], [])
 
-    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
-        self.generic_visit(node)
-        if not (self.dither and isinstance(node.op, ast.Add | ast.Sub)):
-            return node
-        factor = ast.parse(f"_dither[{next(self.sums)}]", mode="eval").body
-        return ast.BinOp(node, ast.Mult(), factor)
+
+class _ForMpmath(_WrapNumbers):
+    """Also computes each repeated part once, and multiplies each sum by one of `_dither`."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}
+
+    def visit(self, node: ast.AST) -> Any:
+        if not isinstance(node, ast.BinOp | ast.Call | ast.Constant):
+            return super().visit(node)
+        key = ast.dump(node)
+        if key in self.names:
+            return ast.Name(self.names[key], ast.Load())
+        value = super().visit(node)
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+            factor = ast.parse(f"_dither[{len(self.names) % len(DITHER)}]", mode="eval").body
+            value = ast.BinOp(value, ast.Mult(), factor)
+        self.names[key] = f"_part_{len(self.names)}"
+        return ast.NamedExpr(ast.Name(self.names[key], ast.Store()), value)
 
 
 @functools.lru_cache(maxsize=4096)
-def _compiled(source: str, dither: bool = False) -> CodeType:
-    tree = _Instrument(dither).visit(ast.parse(source, mode="eval"))
+def _compiled(source: str, transformer: type[ast.NodeTransformer]) -> CodeType:
+    tree = transformer().visit(ast.parse(source, mode="eval"))
     return compile(ast.fix_missing_locations(tree), "<formula>", "eval")
 
 
 _ROUNDED = {name: functools.partial(_apply, each) for name, each in PRIMITIVES.items()}
-_ROUNDED_NAMES = _ROUNDED | {"_number": _literal, "polynomial": _polynomial}
+_ROUNDED_NAMES: dict[str, Any] = _ROUNDED | {"_number": _literal, "polynomial": _polynomial}
 _ROUNDED_NAMES |= {"pi": _literal(np.pi), "inf": Rounded(np.inf)}
 _EXACT_NAMES = vars(mp) | {
     name: functools.partial(_call_exactly, each.exact) for name, each in PRIMITIVES.items()
@@ -237,7 +228,7 @@ def rounded(source: str, values: Mapping[str, Any]) -> Rounded:
     names = {name: Rounded(value) for name, value in values.items()}
     with np.errstate(all="ignore"):
         try:
-            return eval(_compiled(source), dict(_ROUNDED_NAMES), names)
+            return eval(_compiled(source, _WrapNumbers), dict(_ROUNDED_NAMES), names)
         except NameError:
             return Rounded(np.nan, np.nan)
 
@@ -250,7 +241,7 @@ def exact(source: str, values: Mapping[str, Any], functions: Mapping[str, Any]) 
         with mp.workprec(precision):
             names["_dither"] = [1 + ulps * mp.eps for ulps in DITHER]
             try:
-                value = mp.re(eval(_compiled(source, True), _EXACT_NAMES, names))
+                value = mp.re(eval(_compiled(source, _ForMpmath), _EXACT_NAMES, names))
             except OverflowError:
                 return mp.nan
             except (ArithmeticError, TypeError, ValueError, mp.libmp.NoConvergence):

@@ -41,14 +41,14 @@ def _weighted_form(subject: Subject) -> tuple[ExponentialForm, dict[sp.Symbol, s
         return form, {subject.trials: PRECISION, form.y: PRECISION * form.y}
     form, dispersion = subject.form, subject.entry.dispersion
     return form, {
-        dispersion: form.dispersion_of_scale.subs(SCALE, 1 / PRECISION)
+        dispersion: sp.S(form.dispersion_of_scale).subs(SCALE, 1 / PRECISION)
     } if dispersion else {}
 
 
 def _log_base(subject: Subject) -> sp.Expr:
     """The log density plus precision times the kernels' loss."""
     form, precision = _weighted_form(subject)
-    shift = sum(term.weight * term.loss for term in subject.terms(sp.S.Zero, sp.S.Zero))
+    shift = sp.Add(*(term.weight * term.loss for term in subject.terms(sp.S.Zero, sp.S.Zero)))
     shift = shift.xreplace({STATISTIC: form.sufficient_statistic})
     log_base = expand_logs(in_gamma(form.log_base_measure), form.domain).xreplace(precision)
     return log_base + shift * (PRECISION if precision else 1)
@@ -68,7 +68,7 @@ def saturated_loglik(subject: Subject) -> str:
     form, precision = _weighted_form(subject)
     t = form.sufficient_statistic
     fitted = (form.natural_parameter * t - form.log_partition) / form.scale
-    fitted = fitted.xreplace({form.parameter: form.parameter_of_mean.xreplace({form.mu: t})})
+    fitted = fitted.xreplace({form.parameter: sp.S(form.parameter_of_mean).xreplace({form.mu: t})})
     domain = _interior(form)
     total = expand_logs(in_gamma(fitted + form.log_base_measure), domain)
     total = total.replace(sp.log(sp.gamma(_ANY)), lambda any: _stirling(any, domain))

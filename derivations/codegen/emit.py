@@ -15,7 +15,7 @@ _PROVIDERS = {
     "glmkit.kernels.elementary": "exp expm1 log log1p",
     "glmkit.kernels.jit": "inline",
     "glmkit.kernels.records": "ClassesCode FamilyCode LinkCode Range",
-    "glmkit.kernels.special": "digamma erfcx loggamma polygamma stirling_error trigamma zeta",
+    "glmkit.kernels.special": "digamma erfcx loggamma polygamma stirling_error trigamma",
     "glmkit.kernels.stable": (
         "arccot comparable complement exp_integral exp_product exprel finite_or_zero ive log_ratio "
         "minus_log polynomial power_difference power_integral quotient raised scratch softmax "
@@ -140,7 +140,8 @@ def module(docstring: str, blocks: Iterable[str], borrowed: Mapping[str, str] | 
     body = "\n\n\n".join(blocks)
     used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     providers = RUNTIME | dict(borrowed or {})
-    standard, own = ["import math"] * ("math" in used), []
+    standard = ["import math"] * ("math" in used)
+    own: list[str] = []
     for provider in sorted({providers[name] for name in used & providers.keys()}):
         names = [name for name in used if providers.get(name) == provider]
         names.sort(key=lambda name: (not name.isupper(), name[0].islower(), name))
@@ -149,4 +150,4 @@ def module(docstring: str, blocks: Iterable[str], borrowed: Mapping[str, str] | 
             line = f"from {provider} import (\n" + "".join(f"{INDENT}{n},\n" for n in names) + ")"
         (standard if provider == "math" else own).append(line)
     imports = "\n\n".join("\n".join(group) for group in (standard, own) if group)
-    return f'"""{docstring}"""\n\n{imports}\n\n# fmt: off\n\n\n{body}\n'
+    return f'"""{docstring}"""\n\n{imports}\n\n# mypy: allow-untyped-defs\n# fmt: off\n\n\n{body}\n'

@@ -27,7 +27,7 @@ Constants = tuple[tuple[str, float], ...]
 
 @dataclass(frozen=True)
 class Grid:
-    """An open interval of a variable, and the settings of the constants that a kernel must serve."""
+    """An open interval of a variable, and the settings of the constants to be served."""
 
     variable: sp.Symbol
     low: float = -math.inf

@@ -12,11 +12,13 @@ import sympy as sp
 
 from derivations.domain import numeric, onto
 
-# A root is sought from e⁻²⁰⁴⁸ to e²⁰⁴⁸ away from the ends of its range.
-STRIDES = tuple(2.0**k for k in range(-4, 11))
+# A root is sought from e⁻²⁵⁶ to e²⁵⁶ away from the ends of its range.
+STRIDES = tuple(2.0**k for k in range(-4, 8))
 # The secant method takes over from bisection within this distance, on that logarithmic scale.
-BRACKET = 1.0
-MOST_STEPS = 40
+BRACKET = 2.0**-8
+MOST_STEPS = 16
+# The first step from a root that is already known to fewer digits.
+REFINEMENT = 2.0**-48
 # A search starts from the last root, unless that was so far out that the function may cancel there.
 WARM_START = 16
 
@@ -33,12 +35,23 @@ def root(function: sp.Expr, x: sp.Symbol, values: sp.Set, target: sp.Expr, eta: 
     value, wanted = numeric(function.replace(sp.log, _log_abs), (x,)), numeric(target, (eta,))
     place = numeric(onto(values, sp.exp(x)), (x,))
     rising = 1 if value(place(mp.mpf(0.75))) > value(place(mp.mpf(-0.25))) else -1
+    roots: dict[Any, Any] = {}
     latest = [mp.mpf(0)]  # Roots are asked for in runs of neighbours.
 
     @functools.cache
     def solve(at: Any, precision: int) -> Any:
         goal = wanted(at)
-        found = _search(lambda u: rising * (value(place(u)) - goal), latest[0])
+
+        def excess(u: Any) -> Any:
+            try:
+                return rising * (value(place(u)) - goal)
+            except ZeroDivisionError:  # A stride has overshot what this precision can resolve.
+                return mp.nan
+
+        if at in roots:  # From a lower precision.
+            found = _secant(excess, roots[at], roots[at] + REFINEMENT)
+        else:
+            found = roots[at] = _search(excess, latest[0])
         latest[0] = found if abs(found) < WARM_START else mp.mpf(0)
         return place(found)
 

@@ -47,7 +47,7 @@ class Operations:
 
     def slope(self, expression: sp.Expr, order: int = 1) -> sp.Expr:
         derivative = expression.diff(self.eta, order)
-        return derivative if derivative.has(sp.Subs) else sp.factor_terms(derivative)
+        return sp.factor_terms(derivative)
 
     @functools.cached_property
     def natural(self) -> sp.Expr:
@@ -148,8 +148,10 @@ class Operations:
 
     def score(self) -> str:
         low, high = self.predictor.grid.low, self.predictor.grid.high
-        valid = f"{low!r} < " * math.isfinite(low) + "eta" + f" < {high!r}" * math.isfinite(high)
-        guard = [] if valid == "eta" else [f"if not {valid}:", f"{emit.INDENT}return inf, nan"]
+        bounded = (math.isfinite(low), math.isfinite(high))
+        tests = (f"eta > {low!r}", f"eta < {high!r}")
+        valid = f"{low!r} < eta < {high!r}" if all(bounded) else tests[bounded[1]]
+        guard = [f"if not {valid}:", f"{emit.INDENT}return inf, nan"] if any(bounded) else []
         summary = "The loss and its derivative in eta."
         return self.define("score", summary, self.loss(gradient=True), "loss, gradient", *guard)
 
@@ -206,7 +208,7 @@ class Operations:
         return "None" if forward is None else f"lambda mean: {forward}"
 
     def convexity(self) -> str:
-        """Whether the loss is convex for every y: text for a truth value, or a test of constants."""
+        """Whether the loss is convex for every y: a truth value, or a test of the constants."""
         if self.is_canonical:
             return "True"
         if not self.subject.anchors:

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -22,7 +22,7 @@ from derivations.links import ETA, Link, link
 
 CANONICAL = "canonical"
 # What `link=` may be: nothing, a link on E[y], or a link for a named parameter.
-Choice = None | str | Link | sp.Expr | Mapping[Any, Any]
+Choice: TypeAlias = str | Link | sp.Expr | Mapping[Any, Any] | None
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,8 @@ def _finite_mean(subject: Subject) -> tuple[sp.Expr, sp.Set]:
     if mean == form.mean:
         return mean, form.mean_range
     if isinstance(mean, sp.Piecewise):
-        mean, condition = next(case for case in mean.args if not case.expr.is_infinite)
-        finite = _where_finite(form.expected_response.xreplace(subject.numbers))
+        finite = _where_finite(mean.xreplace(subject.numbers))
+        mean = next(case.expr for case in mean.args if not case.expr.is_infinite)
         domain = {**domain, form.parameter: finite & form.parameter_range.xreplace(subject.numbers)}
         mean = mean.xreplace(subject.numbers)
     return mean, image(mean, form.parameter, domain)
@@ -151,10 +151,11 @@ def _solve(
     if closed is not None:
         return closed.xreplace(subject.constants), eta, eta
     # The natural parameter resolves both ends of the range, where θ may be 1 − exp(−10¹³).
-    natural = form.parameter_of_eta is not None
-    values = (form.natural_range if natural else form.parameter_range).xreplace(subject.numbers)
+    inverse = form.parameter_of_eta
+    values = form.parameter_range if inverse is None else form.natural_range
+    values = values.xreplace(subject.numbers)
     coordinate = subject.grid("x", *map(float, ends(values))).variable
-    parameter = form.parameter_of_eta.xreplace({form.eta: coordinate}) if natural else coordinate
+    parameter = coordinate if inverse is None else inverse.xreplace({form.eta: coordinate})
     function = quantity.xreplace({form.parameter: parameter}).xreplace(subject.numbers)
     position = root(plain(function, coordinate), coordinate, values, plain(target, eta), eta)
     return parameter.xreplace(subject.constants), coordinate, position

@@ -143,7 +143,7 @@ def stabilize(functions: Sequence[Choices], grid: Grid) -> list[str]:
 
 
 def _folded(formulas: Sequence[Formula], grid: Grid) -> Iterator[Formula]:
-    """Each formula for either sign of η, with its calls in |η|, so that both signs can share one."""
+    """Each formula for either sign of η, with its calls in |η|, for both signs to share."""
     for formula in formulas:
         for side in (-1, 1):
             ulps = np.where(side * grid.points >= 0, formula.ulps, np.nan)

@@ -64,7 +64,7 @@ class Subject:
 
     @functools.cached_property
     def constants(self) -> dict[sp.Symbol, sp.Symbol]:
-        """A stand-in for each constant, which knows its sign and has a name that is safe in code."""
+        """A stand-in for each constant, which knows its sign and has a name safe for code."""
         taken = {*RUNTIME, *LOCALS.split(), *keyword.kwlist, *dir(builtins)}
         stand_ins = {}
         for position, symbol in enumerate(self.form.distribution.constants, 1):

@@ -24,7 +24,7 @@ REMEMBERED = 256
 
 
 def generate(family: Any, link: Any, constants: Constants) -> Family:
-    """Generate, compile and check the kernels of a derivation, or of a built-in under a new link."""
+    """Generate, compile and check the kernels of a derivation, or of a built-in's new link."""
     if isinstance(link, Mapping):
         link = tuple(link.items())
     try:

@@ -162,10 +162,8 @@ def _check_constants(spec: FamilySpec, complete: bool) -> None:
     fixed = getattr(code, "fixed", {})
     for constant, value in spec.constants.items():
         _check_name(f"constant of the {name} family", constant, ranges)
-        if ranges[constant] and not numerical.contains(ranges[constant], value):
-            raise InputError(
-                f"{constant} must be {ranges[constant]} for the {name} family; got {value:g}"
-            )
+        if (allowed := ranges[constant]) and not numerical.contains(allowed, value):
+            raise InputError(f"{constant} must be {allowed} for the {name} family; got {value:g}")
         if fixed.get(constant, value) != value:
             raise InputError(
                 f"this module was exported for {constant}={fixed[constant]:g}; got {value:g}"

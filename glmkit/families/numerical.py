@@ -23,6 +23,8 @@ MOST_STEPS = 60
 
 # The trapezoid rule runs on a logarithmic scale, on which y spans the floats from −700 to 700.
 REACH = 700.0
+# No mean is this large unless it is infinite.
+FAR = 1e100
 # Each zoom keeps the nodes within e⁻⁴⁵ of the peak. Five resolve a peak of relative width 1e-6.
 NEGLIGIBLE, ZOOMS, ZOOM_NODES, FINAL_NODES = 45.0, 5, 129, 1025
 # A series is summed term by term near its start, and integrated beyond. The two are blended so
@@ -55,8 +57,8 @@ def invert(
     table = table[(table > valid[0]) & (table < valid[1])]
     means = mean(table)
     table, means = table[np.isfinite(means)], means[np.isfinite(means)]
-    centre = np.searchsorted(table, interior)
-    if means[centre] > means[min(centre + 1, len(means) - 1)] or means[0] > means[-1]:
+    centre = min(int(np.searchsorted(table, interior)), len(table) - 2)
+    if means[centre] > means[centre + 1] or means[0] > means[-1]:
         table, means = table[::-1], means[::-1]
     means = np.maximum.accumulate(means)
     inside = (targets > means[0]) & (targets < means[-1])
@@ -109,6 +111,12 @@ def _moments(log_density: LogDensity, eta: Floats, support: Range) -> Floats:
     return np.array([mean + diverges, np.where(diverges == 0, slope, np.nan)])
 
 
+def _never_falls(y: Floats, logs: Floats) -> Mask:
+    """Whether each row of an integrand is level or rising where it, or y, leaves the floats."""
+    rows, last = np.arange(len(y)), -1 - np.isfinite(logs)[:, :0:-1].argmax(axis=1)
+    return (np.abs(y[rows, last]) > FAR) & (logs[rows, last] > logs[rows, last - 1] - 1 / REACH)
+
+
 def _rays(support: Range) -> list[tuple[Any, float]]:
     """The support as stretches, each from an origin over a signed length; or as its points."""
     if support.points:
@@ -136,8 +144,8 @@ def _nodes(
         if math.isfinite(length):
             log_share = -np.logaddexp(0, -x)
             return origin + length * np.exp(log_share), 2 * log_share - x
-        log_share = -np.logaddexp(0, (DIRECT_TERMS - np.exp(x)) / BLEND) if step else 0.0
-        return origin + side * (step or 1) * np.exp(x), x + log_share
+        blend = np.logaddexp(0, (DIRECT_TERMS - np.exp(x)) / BLEND) if step else 0.0
+        return origin + side * (step or 1) * np.exp(x), x - blend
 
     low, high = np.full(rows, 0.0 if step else -REACH), np.full(rows, REACH)
     for _ in range(ZOOMS):
@@ -149,8 +157,7 @@ def _nodes(
         spacing = x[:, 1] - x[:, 0]
         low = np.maximum(low, x.min(axis=1, where=kept, initial=REACH) - spacing)
         high = np.minimum(high, x.max(axis=1, where=kept, initial=-REACH) + spacing)
-    rising = (high == REACH) & (tilted[:, -1] > tilted[:, -2] - 1 / REACH)
-    diverges = np.where(rising & np.isfinite(tilted[:, -1]), side * np.inf, 0.0)
+    diverges = np.where(_never_falls(y, tilted), side * np.inf, 0.0)
     y, log_weights = place(np.linspace(low, high, FINAL_NODES, axis=1))
     log_weights = log_weights + np.log((high - low) / (FINAL_NODES - 1))[:, None]
     if step:

@@ -32,10 +32,11 @@ _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, *[ctypes.c_v
 # Each kernel compiles its own copy of a loop below, in which these names have its own values.
 FUNCTION: Any = None
 CONSTANTS = OUTPUTS = 0
+_as_tuple: Any = to_fixed_tuple
 
 
 def _over_rows(rows: int, predictors: int, eta: Any, y: Any, constants: Any, out: Any) -> None:
-    values = to_fixed_tuple(numba.carray(constants, CONSTANTS), CONSTANTS)
+    values = _as_tuple(numba.carray(constants, CONSTANTS), CONSTANTS)
     for row in range(rows):
         results = FUNCTION(eta[row], y[row], *values)
         for output in range(OUTPUTS):

@@ -37,14 +37,12 @@ class Range:
         if self.points:
             *others, last = (f"{point:g}" for point in self.points)
             return f"{', '.join(others)} or {last}"
-        words = (("greater than", "at least"), ("less than", "at most"))
-        sides = zip((self.low, self.high), self.closed, words, strict=True)
-        limits = " and ".join(
-            f"{w[shut]} {end:.15g}" for end, shut, w in sides if math.isfinite(end)
-        )
-        kind = {0: "", 1: "a whole number"}.get(
-            self.step, f"a whole number in steps of {self.step}"
-        )
+        above = f"{'at least' if self.closed[0] else 'greater than'} {self.low:.15g}"
+        below = f"{'at most' if self.closed[1] else 'less than'} {self.high:.15g}"
+        sides = zip((above, below), (self.low, self.high), strict=True)
+        limits = " and ".join(words for words, end in sides if math.isfinite(end))
+        steps = f" in steps of {self.step}" * (self.step > 1)
+        kind = f"a whole number{steps}" if self.step else ""
         return ", ".join(filter(None, (kind, limits))) or "finite"
 
 
@@ -52,10 +50,10 @@ class Range:
 class LinkCode:
     """A family under one link. Each function is of `(eta, y, *constants)`, and returns a tuple.
 
-    `mean` is None where E[y] has no closed form. `start` maps E[T] to η in plain Python, where
-    that has one, for E[T] in `mean_range`; `interior` is some valid η. `recession` holds, for η → −∞ and for η → +∞, the
-    closed interval of T(y) whose loss falls to a finite limit, if any. `convex` may be a test of
-    the constants.
+    `mean` is None where E[y] has no closed form. `start`, if the link has a closed form, maps an
+    E[T] in `mean_range` to η in plain Python; `interior` is some valid η. `recession` holds, for
+    η → −∞ and for η → +∞, the closed interval of T(y) whose loss falls to a finite limit, if any.
+    `convex` may be a test of the constants.
     """
 
     score: Any

@@ -2,12 +2,11 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from glmkit.kernels import jit
 from glmkit.kernels.elementary import exp, expm1, log, log1p
@@ -21,6 +20,9 @@ COMPARABLE = 2.0**12
 SMALL_EXPONENT = 1 / 32
 # scipy's scaled Bessel function gives up past 1e9. From here three terms of its series are exact.
 LARGE_BESSEL = 1e8
+
+# Callers leave out an intrinsic's first argument, which numba's annotations do not say.
+_intrinsic: Any = numba.extending.intrinsic
 
 
 @jit.inline
@@ -53,7 +55,7 @@ def arccot(x: float) -> float:
     return math.atan2(1.0, x)
 
 
-@intrinsic
+@_intrinsic
 def _product_error(context: Any, a: Any, b: Any) -> Any:
     """What rounding takes from a·b."""
 
@@ -122,7 +124,7 @@ def ive(order: float, x: float) -> float:
     raise NotImplementedError
 
 
-@numba.extending.overload(ive, jit_options=jit.OPTIONS)
+@numba.extending.overload(ive, jit_options=cast(Any, jit.OPTIONS))
 def _compile_ive(order: Any, x: Any) -> Any:
     scaled = from_scipy("ive", 2)
 
@@ -136,7 +138,7 @@ def _compile_ive(order: Any, x: Any) -> Any:
     return implementation
 
 
-@intrinsic
+@_intrinsic
 def polynomial(context: Any, x: Any, coefficients: Any) -> Any:
     """Σ coefficients[i]·xⁱ for a tuple, by Horner's rule, unrolled so that it vectorises."""
 

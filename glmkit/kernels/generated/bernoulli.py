@@ -20,6 +20,7 @@ from glmkit.kernels.stable import (
     weighted,
 )
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 

@@ -11,6 +11,7 @@ from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 

@@ -10,6 +10,7 @@ from glmkit.kernels.generated.gamma import IDENTITY, INVERSE, LOG, SQRT
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, Range
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 

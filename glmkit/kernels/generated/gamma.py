@@ -12,6 +12,7 @@ from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
 from glmkit.kernels.stable import comparable, finite_or_zero, log_ratio, quotient, weighted
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 
@@ -117,7 +118,7 @@ LOG = LinkCode(
 @inline
 def identity_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = log(eta)
     loss_per_unit = 1 / eta
@@ -192,7 +193,7 @@ IDENTITY = LinkCode(
 @inline
 def sqrt_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = 2 * log(eta)
     loss_per_unit = 1 / eta**2
@@ -267,7 +268,7 @@ SQRT = LinkCode(
 @inline
 def inverse_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = -log(eta)
     loss_per_unit = eta

@@ -10,6 +10,7 @@ from glmkit.kernels.elementary import exp, log
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 
@@ -225,7 +226,7 @@ INVERSE = LinkCode(
 @inline
 def sqrt_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     mean = eta**2
     natural_slope = 2 * eta

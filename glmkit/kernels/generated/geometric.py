@@ -11,6 +11,7 @@ from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.stable import comparable, log_ratio, quotient, weighted
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 
@@ -123,7 +124,7 @@ LOG = LinkCode(
 @inline
 def identity_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = log1p(eta)
     loss_per_unit = log1p(1 / eta)
@@ -205,7 +206,7 @@ IDENTITY = LinkCode(
 @inline
 def sqrt_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = log1p(eta**2)
     loss_per_unit = log1p(1 / eta**2)
@@ -287,7 +288,7 @@ SQRT = LinkCode(
 @inline
 def inverse_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = log1p(1 / eta)
     loss_per_unit = log1p(eta)

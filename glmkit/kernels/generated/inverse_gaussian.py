@@ -11,6 +11,7 @@ from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.stable import comparable, finite_or_zero, quotient, weighted
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 
@@ -120,7 +121,7 @@ LOG = LinkCode(
 @inline
 def identity_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = -1 / eta
     loss_per_unit = 1 / (2 * eta**2)
@@ -195,7 +196,7 @@ IDENTITY = LinkCode(
 @inline
 def sqrt_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = -1 / eta**2
     loss_per_unit = 1 / (2 * eta**4)
@@ -270,7 +271,7 @@ SQRT = LinkCode(
 @inline
 def inverse_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = -eta
     loss_per_unit = eta**2 / 2
@@ -342,7 +343,7 @@ INVERSE = LinkCode(
 @inline
 def inverse_squared_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     sqrt_1 = sqrt(eta)
     loss_at_zero = -sqrt_1

@@ -7,6 +7,7 @@ from glmkit.kernels.jit import inline
 from glmkit.kernels.records import ClassesCode
 from glmkit.kernels.stable import complement, minus_log, scratch, softmax, tail
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 

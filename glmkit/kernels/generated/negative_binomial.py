@@ -12,6 +12,7 @@ from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
 from glmkit.kernels.stable import comparable, log_ratio, quotient, weighted
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 
@@ -143,7 +144,7 @@ LOG = LinkCode(
 @inline
 def identity_score(eta, y, theta):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = theta * log1p(eta / theta)
     loss_per_unit = log1p(theta / eta)
@@ -218,7 +219,7 @@ IDENTITY = LinkCode(
 @inline
 def sqrt_score(eta, y, theta):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = theta * log1p(eta**2 / theta)
     loss_per_unit = log1p(theta / eta**2)
@@ -293,7 +294,7 @@ SQRT = LinkCode(
 @inline
 def inverse_score(eta, y, theta):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = theta * log1p(1 / (eta * theta))
     loss_per_unit = log1p(eta * theta)

@@ -12,6 +12,7 @@ from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
 from glmkit.kernels.stable import comparable, log_ratio, quotient, weighted
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 
@@ -108,7 +109,7 @@ LOG = LinkCode(
 @inline
 def identity_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = eta
     loss_per_unit = -log(eta)
@@ -181,7 +182,7 @@ IDENTITY = LinkCode(
 @inline
 def sqrt_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = eta**2
     loss_per_unit = -2 * log(eta)
@@ -255,7 +256,7 @@ SQRT = LinkCode(
 @inline
 def inverse_score(eta, y):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = 1 / eta
     loss_per_unit = log(eta)

@@ -6,6 +6,7 @@ Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
 from glmkit.kernels.generated.bernoulli import CAUCHIT, CLOGLOG, IDENTITY, LOG, LOGIT, PROBIT
 from glmkit.kernels.records import FamilyCode, Range
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 

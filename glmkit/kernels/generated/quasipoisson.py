@@ -8,6 +8,7 @@ from math import inf
 from glmkit.kernels.generated.poisson import IDENTITY, INVERSE, LOG, SQRT
 from glmkit.kernels.records import FamilyCode, Range
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 

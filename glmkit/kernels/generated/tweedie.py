@@ -21,6 +21,7 @@ from glmkit.kernels.stable import (
     weighted,
 )
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 
@@ -119,7 +120,7 @@ LOG = LinkCode(
 @inline
 def identity_score(eta, y, power):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = power_integral(eta, 2 - power)
     loss_per_unit = -power_integral(eta, 1 - power)
@@ -194,7 +195,7 @@ IDENTITY = LinkCode(
 @inline
 def sqrt_score(eta, y, power):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = power_integral(eta**2, 2 - power)
     loss_per_unit = -power_integral(eta**2, 1 - power)
@@ -270,7 +271,7 @@ SQRT = LinkCode(
 @inline
 def inverse_score(eta, y, power):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     loss_at_zero = power_integral(1 / eta, 2 - power)
     loss_per_unit = -power_integral(1 / eta, 1 - power)
@@ -345,7 +346,7 @@ INVERSE = LinkCode(
 @inline
 def inverse_squared_score(eta, y, power):
     """The loss and its derivative in eta."""
-    if not 0.0 < eta:
+    if not eta > 0.0:
         return inf, nan
     sqrt_1 = sqrt(eta)
     loss_at_zero = power_integral(1 / sqrt_1, 2 - power)

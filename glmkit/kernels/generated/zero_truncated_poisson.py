@@ -11,6 +11,7 @@ from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma
 from glmkit.kernels.stable import exprel, polynomial, quotient, weighted
 
+# mypy: allow-untyped-defs
 # fmt: off
 
 
