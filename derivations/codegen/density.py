@@ -49,6 +49,9 @@ def _log_base(subject: Subject) -> sp.Expr:
     """The log density plus precision times the kernels' loss."""
     form, precision = _weighted_form(subject)
     shift = sp.Add(*(term.weight * term.loss for term in subject.terms(sp.S.Zero, sp.S.Zero)))
+    if subject.is_quadratic:
+        derived = form.log_partition - form.natural_parameter * STATISTIC
+        shift = sp.expand((form.mean - STATISTIC) ** 2 / (2 * form.variance) - derived)
     shift = shift.xreplace({STATISTIC: form.sufficient_statistic})
     log_base = expand_logs(in_gamma(form.log_base_measure), form.domain).xreplace(precision)
     return log_base + shift * (PRECISION if precision else 1)
