@@ -49,8 +49,8 @@ def test_a_family_in_a_file_is_verified_at_its_constant(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["poison"], "did you mean 'poisson'"),
-        (["poisson", "--link", "logg"], "did you mean 'log'"),
+        (["poison"], "Did you mean 'poisson'"),
+        (["poisson", "--link", "logg"], "Did you mean 'log'"),
         (["tweedie", "--constant", "power=0.5"], "power must be at least 1"),
         (["poisson", "--points", "1000000"], "points must be from"),
         (["--link", "log"], "need a family"),

@@ -31,7 +31,7 @@ class ContinuousBernoulli(stats.rv_continuous):
         return np.isfinite(t)
 
     def _logpdf(self, x, t):
-        return t * x - np.log(special.exprel(t))
+        return t * (x - (t > 0)) - np.log(special.exprel(-abs(t)))
 
     def _pdf(self, x, t):
         return np.exp(self._logpdf(x, t))
@@ -173,9 +173,9 @@ def moments(case, eta):
 
 
 def saturated(case, responses):
-    """The largest log density of each response, over η = sinh(u) out to ±550."""
+    """The largest log density of each response, over η = sinh(u) out to ±30,000."""
     best = np.zeros(len(responses))
-    for width in 7 / 20.0 ** np.arange(6):  # Each grid spans a few steps of the last.
+    for width in 11 / 20.0 ** np.arange(6):  # Each grid spans a few steps of the last.
         grid = best + np.linspace(-width, width, 100)[:, None]
         with np.errstate(all="ignore"):
             table = log_density(case, np.sinh(grid), responses)
