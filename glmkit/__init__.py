@@ -1,5 +1,6 @@
 """Generalized linear models, fitted with kernels derived from their densities."""
 
+from glmkit.crossvalidation import CrossValidation, cv
 from glmkit.errors import (
     AliasingWarning,
     BoundaryWarning,
@@ -12,6 +13,7 @@ from glmkit.errors import (
 )
 from glmkit.families import export, family
 from glmkit.fitting import fit
+from glmkit.paths import Path, path
 from glmkit.results import Fit, compare, load
 from glmkit.threads import get_threads, set_threads
 
@@ -21,17 +23,21 @@ __all__ = [
     "AliasingWarning",
     "BoundaryWarning",
     "ConvergenceError",
+    "CrossValidation",
     "DataChangedError",
     "Fit",
     "GlmkitWarning",
     "InputError",
     "ModelTooLargeError",
+    "Path",
     "SeparationWarning",
     "compare",
+    "cv",
     "export",
     "family",
     "fit",
     "get_threads",
     "load",
+    "path",
     "set_threads",
 ]

@@ -4,6 +4,7 @@ import difflib
 import inspect
 import warnings
 from collections.abc import Iterable
+from types import FrameType
 
 SHOWN_CHOICES = 20
 _OURS = ("glmkit.", "formulaic.", "functools", "contextlib")
@@ -50,9 +51,14 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"unknown {kind}: {name!r}. {hint}The choices are: {listed or 'none'}")
 
 
-def warn(message: str, category: type[GlmkitWarning] = GlmkitWarning) -> None:
-    """Issue a warning from the first frame outside glmkit."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "glmkit.").startswith(_OURS):
+def outside_caller() -> tuple[FrameType | None, int]:
+    """The first frame outside glmkit, and how far up it is from this function's caller."""
+    frame, level = inspect.currentframe(), 0
+    while frame and frame.f_globals.get("__name__", "").startswith(_OURS):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    return frame, level
+
+
+def warn(message: str, category: type[GlmkitWarning] = GlmkitWarning) -> None:
+    """Issue a warning from the caller's own line."""
+    warnings.warn(message, category, stacklevel=outside_caller()[1])

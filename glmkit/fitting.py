@@ -1,7 +1,5 @@
 """`fit`: prepare the rows, solve, and report."""
 
-import sys
-from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,15 +12,16 @@ from glmkit.families import Family, resolve
 from glmkit.inference import covariance, goodness
 from glmkit.model import Model, Training
 from glmkit.observations import observe
+from glmkit.penalties import Settings
 from glmkit.results import Fit
 from glmkit.solve.likelihood import maximise
+from glmkit.solve.penalised.conclusion import minimise_penalised
 from glmkit.threads import serial_blas
 
 
 def fit(
     X: Any,
     y: Any = None,
-    /,
     *,
     family: Any,
     link: Any = None,
@@ -35,16 +34,22 @@ def fit(
     cov: str | None = "model",
     cluster: Any = None,
     firth: bool = False,
+    alpha: float = 0.0,
+    l1_ratio: float = 0.0,
+    standardize: bool = True,
+    penalty_factor: Any = None,
+    groups: Any = None,
+    bounds: Any = None,
     reference: Any = None,
     context: Mapping[str, Any] | None = None,
 ) -> Fit:
-    """Fit a generalized linear model by maximum likelihood.
+    """Fit a generalized linear model by maximum likelihood, with or without a penalty.
 
     Call it as ``fit(X, y, family=...)`` or as ``fit(formula, data, family=...)``.
 
     Parameters
     ----------
-    X : array, data frame or str
+    X : array, sparse matrix, data frame or str
         The predictors, a row for each observation, or a formula such as ``"y ~ age + region"``.
     y : array or table
         The response or, with a formula, the table that holds its columns (also as `data`).
@@ -61,6 +66,18 @@ def fit(
         How to estimate the covariance of the coefficients. None skips it, which is faster.
     firth : bool
         Penalise by half the log-determinant of the information. The estimate is then always finite.
+    alpha, l1_ratio : float
+        Minimise deviance / (2 Σ weights) + alpha · (l1_ratio · ‖b‖₁ + (1 − l1_ratio) / 2 · ‖b‖²),
+        where b leaves out the intercept. A penalised fit has no standard errors.
+    standardize : bool
+        Penalise the coefficients as if each column had a standard deviation of 1.
+    penalty_factor : dict or array, optional
+        What the penalty is multiplied by, for named terms or for each column. 0 exempts one.
+    groups : True or array, optional
+        Use the group lasso, in which a group of columns enters or leaves together. True makes a
+        group of each term, and an array gives each column's group.
+    bounds : dict or (lower, upper), optional
+        Limits on the coefficients of named terms, or of every column. None means no limit.
     reference : label, optional
         The multinomial class whose coefficients are 0. By default it is the first.
     context : mapping, optional
@@ -78,24 +95,37 @@ def fit(
     >>> result.status, result.coef.round(3)
     ('converged', array([-2.673,  1.188]))
     """
-    if (y is None) == (data is None):
-        raise InputError("fit takes either X and y, or a formula and its data")
-    if context is None and isinstance(X, str):
-        context = ChainMap(sys._getframe(1).f_locals, sys._getframe(1).f_globals)
     chosen = resolve(family, link)
     cov = covariance.check_kind(cov, cluster is not None, chosen)
+    settings = Settings(l1_ratio, standardize, penalty_factor, groups, bounds)
+    penalised = settings.apply_at(alpha)
+    if penalised and (firth or cov not in ("model", None)):
+        raise InputError(
+            "a fit with a penalty or bounds takes neither firth=True nor a robust cov="
+        )
     if firth:
         _check_firth(chosen)
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
-    given = inputs.read(
-        X, data if y is None else y, intercept, extras | {"cluster": cluster}, context or {}
-    )
+    given = inputs.read(X, y, data, intercept, extras | {"cluster": cluster}, context)
     design = given.rows.design
 
     with serial_blas(design.rows * design.columns):
-        observations = observe(given, chosen, reference)
-        training = Training(observations, maximise(observations.problem, cov is not None, firth))
-        model = _model(training, cov, firth)
+        observations = observe(given, chosen, reference, every_class=alpha > 0)
+        if penalised:
+            solution = minimise_penalised(
+                observations.problem, settings.terms(given.coding, alpha > 0), alpha
+            )
+        else:
+            solution = maximise(observations.problem, cov is not None, firth)
+        penalty = {"alpha": float(alpha), "l1_ratio": float(l1_ratio)} if penalised else None
+        return report(Training(observations, solution), None if penalised else cov, firth, penalty)
+
+
+def report(
+    training: Training, cov: str | None, firth: bool, penalty: Mapping[str, float] | None
+) -> Fit:
+    """The result of a solved problem. This gives any warnings about it."""
+    model = _model(training, cov, firth, penalty)
     notices.warn_of_status(model)
     return Fit(model, training)
 
@@ -111,10 +141,12 @@ def _check_firth(family: Family) -> None:
         )
 
 
-def _model(training: Training, cov: str | None, firth: bool) -> Model:
+def _model(
+    training: Training, cov: str | None, firth: bool, penalty: Mapping[str, float] | None
+) -> Model:
     observations, solution = training.observations, training.solution
     problem, kept = observations.problem, observations.inputs.rows.kept
-    df_resid = problem.observations * len(problem.fitted) - solution.estimate.rank
+    df_resid = problem.observations * len(problem.identified) - solution.estimate.rank
     deviance, pearson = goodness.misfit(problem, solution)
     dispersion = 1.0
     if problem.family.has_dispersion:
@@ -127,6 +159,7 @@ def _model(training: Training, cov: str | None, firth: bool) -> Model:
         cov_kind=cov,
         cov_root=None if cov is None else covariance.root(training, cov, dispersion),
         firth=bool(firth),
+        penalty=penalty,
         n=_tidy(problem.observations),
         dropped=0 if kept is None else int(np.count_nonzero(~kept)),
         df_resid=_tidy(df_resid),

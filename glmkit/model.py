@@ -1,5 +1,6 @@
 """A fitted model without its rows, and the rows kept beside it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -28,6 +29,7 @@ class Model:
     cov_kind: str | None
     cov_root: Floats | None  # The covariance of the flat coefficients is cov_root @ cov_root.T.
     firth: bool
+    penalty: Mapping[str, float] | None  # alpha and l1_ratio, for a fit with a penalty or bounds
     n: float
     dropped: int  # incomplete rows
     df_resid: float
@@ -89,14 +91,15 @@ class Model:
 
     def root(self, purpose: str) -> Floats:
         """`cov_root`, for something that cannot do without it."""
+        if self.penalty is not None:
+            raise InputError(f"{purpose} needs a covariance, and a penalised fit has none")
         if self.cov_root is None:
             raise InputError(f"{purpose} needs the covariance: fit again without cov=None")
         return self.cov_root
 
     def eta(self, rows: Rows) -> Floats:
         """Every predictor (predictors, rows)."""
-        given = rows.offset if rows.design.rows else None
-        offset = offset_matrix(given, self.family.predictors, self.estimate.fitted)
+        offset = offset_matrix(rows.offset, self.family.predictors, self.estimate.fitted)
         with np.errstate(all="ignore"):
             eta = self.estimate.eta(self.family, rows.design, offset)
             if not np.isfinite(eta.sum()):

@@ -39,7 +39,10 @@ class Observations:
         return self.inputs.extras.get("trials", self.single_weights)
 
 
-def observe(inputs: Inputs, family: Family, reference: Any = None) -> Observations:
+def observe(
+    inputs: Inputs, family: Family, reference: Any = None, every_class: bool = False
+) -> Observations:
+    """With `every_class`, as under a penalty, a multinomial model has no reference class."""
     extras, rows = inputs.extras, inputs.rows
     weights = _weights(inputs, family)
     present = slice(None) if weights is None or weights.all() else weights > 0
@@ -48,7 +51,11 @@ def observe(inputs: Inputs, family: Family, reference: Any = None) -> Observatio
     fitted = np.zeros(1, np.int64)
     if classes is not None and family.response == "classes":
         family = family.with_classes(len(classes))
-        fitted = np.delete(np.arange(len(classes)), _position(reference, classes))
+        if every_class and reference is not None:
+            raise InputError("a penalised fit has coefficients for every class, and no reference=")
+        fitted = np.delete(
+            np.arange(len(classes)), [] if every_class else _position(reference, classes)
+        )
     elif reference is not None:
         raise InputError(f"reference= is for the multinomial family, not {family.name}")
     count = extras["frequency"][present].sum() if "frequency" in extras else len(y[present])
@@ -64,7 +71,7 @@ def offset_matrix(
     """A private copy (predictors, rows) of an offset for every predictor, or for the fitted ones."""
     if offset is None:
         return None
-    columns = offset.reshape(len(offset), -1).T
+    columns = np.atleast_2d(offset.T)
     if len(columns) not in (predictors, len(fitted)):
         wanted = f"a column for each of the {predictors} classes, or all but the reference"
         raise InputError(

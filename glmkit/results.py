@@ -30,7 +30,7 @@ class Fit:
         The labels of a categorical response. Of two, the second is the success.
     n, rank, df_resid : int
         The rows with weight, counting repeats; the coefficients that are not aliased; and the rest.
-    deviance, dispersion : float
+    deviance, dispersion, alpha : float
     iterations : int
     """
 
@@ -43,12 +43,17 @@ class Fit:
         self.constants, self.classes = dict(model.family.constants), model.classes
         self.n, self.df_resid, self.iterations = model.n, model.df_resid, model.iterations
         self.deviance, self.dispersion = model.deviance, model.dispersion
+        self.alpha = model.penalty["alpha"] if model.penalty else 0.0
 
     def __repr__(self) -> str:
         return f"<Fit: {self._model.family_text}, {self.n:,} rows, rank {self.rank}, {self.status}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self._model, None, self._all_measures())
+
+    def detached(self) -> "Fit":
+        """The same fit without its training rows, which can then be freed."""
+        return Fit(self._model, None, self._all_measures())
 
     def __copy__(self) -> "Fit":
         return self

@@ -21,6 +21,7 @@ FORMAT, VERSION = "glmkit model", 1
 _PLAIN: dict[str, Any] = {
     "cov_kind": str | None,
     "firth": bool,
+    "penalty": dict | None,
     "n": int | float,
     "dropped": int,
     "df_resid": int | float,
@@ -168,10 +169,7 @@ def _model(state: Mapping[str, Any], family: families.Family, coding: Coding) ->
         family = family.with_classes(len(state["classes"]))
     fitted = np.arange(family.predictors)[state["fitted"]]
     columns = len(state["finite"][0])
-    expected = (
-        coding.columns + coding.intercept if isinstance(coding, ArrayCoding) else len(coding.names)
-    )
-    if columns != expected or len(state["shown"]) != len(fitted):
+    if columns != coding.width or len(state["shown"]) != len(fitted):
         raise ValueError("the coefficients do not match the columns")
     for name, kind in _PLAIN.items():
         if not isinstance(state[name], kind):

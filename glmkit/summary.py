@@ -83,6 +83,10 @@ def summarise(model: Model, measures: Mapping[str, float], level: float) -> Summ
 def _heading(model: Model) -> tuple[str, ...]:
     coding = model.coding
     lines = [f"Family: {model.family_text}" + ", Firth's penalised likelihood" * model.firth]
+    if model.penalty is not None:
+        lines.append(
+            "Penalty: alpha = {alpha:.6g}, l1_ratio = {l1_ratio:.6g}".format(**model.penalty)
+        )
     if isinstance(coding, TableCoding) and not coding.encoder.model.is_frame:
         lines.append(f"Formula: {coding.encoder.formula}")
     if model.classes is not None and model.predictor_names is not None:

@@ -1,19 +1,24 @@
 """Checks on plain arrays. Each error names the argument, and the first bad row and value."""
 
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glmkit.data.columns import Coded, Floats
+from glmkit.data.columns import Floats, Part, Sparse
 from glmkit.data.design import CHUNK_ENTRIES, Design
 from glmkit.errors import InputError
 
 
 def is_table(data: Any) -> bool:
     """Whether this is a data frame or a dict of columns, without importing any library of them."""
-    return isinstance(data, dict) or hasattr(data, "columns") or hasattr(data, "collect_schema")
+    return (
+        (isinstance(data, dict) and not _is_sparse(data))
+        or hasattr(data, "columns")
+        or hasattr(data, "collect_schema")
+    )
 
 
 def numbers(name: str, values: Any) -> NDArray[np.floating]:
@@ -22,7 +27,7 @@ def numbers(name: str, values: Any) -> NDArray[np.floating]:
         raise InputError(f"{name}={values!r} names a column, but the data has no column names")
     if isinstance(values, np.ma.MaskedArray):
         values = values.astype(np.float64).filled(np.nan)
-    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(values):
+    if _is_sparse(values):
         raise InputError(f"{name} is a sparse matrix: pass it as a dense array")
     try:
         array = np.asarray(values)
@@ -37,8 +42,27 @@ def numbers(name: str, values: Any) -> NDArray[np.floating]:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
 
 
-def matrix(name: str, values: Any) -> NDArray[np.floating]:
+def _is_sparse(values: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(values)
+
+
+def _sparse(name: str, values: Any) -> Sparse:
+    from scipy.sparse import csr_array
+
+    if values.ndim != 2 or values.dtype.kind not in "biuf" or values.shape[1] >= 2**31:
+        raise InputError(f"{name} must be a matrix of real numbers, but it is {values!r}")
+    matrix = csr_array(values, dtype=np.float64)
+    matrix.check_format()  # Compiled code trusts the indices.
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return Sparse(matrix)
+
+
+def matrix(name: str, values: Any) -> NDArray[np.floating] | Sparse:
     """Rows by columns. A vector is one column. The values are checked as the solver reads them."""
+    if _is_sparse(values):
+        return _sparse(name, values)
     array = numbers(name, values)
     if array.ndim not in (1, 2):
         raise InputError(f"{name} must have rows and columns, but its shape is {array.shape}")
@@ -78,18 +102,25 @@ def require(
 
 
 def require_finite(design: Design) -> None:
-    """Refuse a NaN or an infinity among a design's dense columns."""
+    """Refuse a NaN or an infinity in the array that a design was made of."""
     for part in design.parts:
-        if isinstance(part, Coded) or part.ndim == 1:
-            continue
+        for row, column, value in _not_finite(part):
+            raise InputError(
+                f"X must be finite and not missing, but row {row} of column {column} is "
+                f"{_shown(value)}"
+            )
+
+
+def _not_finite(part: Part) -> Iterator[tuple[int, int, float]]:
+    if isinstance(part, Sparse):
+        starts, columns, values = part.arrays
+        for entry in np.flatnonzero(~np.isfinite(values)):
+            yield int(np.searchsorted(starts, entry, "right")) - 1, columns[entry], values[entry]
+    elif isinstance(part, np.ndarray) and part.ndim == 2:
         step = max(1, CHUNK_ENTRIES // max(part.shape[1], 1))
         for start in range(0, len(part), step):
-            if len(bad := np.argwhere(~np.isfinite(part[start : start + step]))):
-                row, column = start + bad[0, 0], bad[0, 1]
-                raise InputError(
-                    f"X must be finite and not missing, but row {row} of column {column} is "
-                    f"{_shown(part[row, column])}"
-                )
+            for row, column in np.argwhere(~np.isfinite(part[start : start + step])):
+                yield start + row, column, part[start + row, column]
 
 
 def _shown(value: Any) -> str:

@@ -44,6 +44,10 @@ class ArrayCoding:
     response_name = "y"
     not_rowwise = ()
 
+    @property
+    def width(self) -> int:
+        return self.intercept + self.columns
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         return ("Intercept",) * self.intercept + tuple(f"x{j}" for j in range(self.columns))
@@ -105,6 +109,10 @@ class TableCoding:
     @property
     def names(self) -> tuple[str, ...]:
         return self.encoder.names
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
 
     @property
     def terms(self) -> Mapping[str, tuple[int, ...]]:

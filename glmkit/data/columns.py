@@ -1,6 +1,7 @@
 """The kinds of column that a design is made of."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Floats: TypeAlias = NDArray[np.float64]
+
+GROUPINGS = ("cluster", "folds")  # The extra values for each row that are labels, not numbers.
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,52 @@ class Coded:
         if self.values is not None:
             object.__setattr__(self, "values", np.ascontiguousarray(self.values, np.float64))
 
+    @property
+    def width(self) -> int:
+        return self.contrast.shape[1]
+
+    def __getitem__(self, rows: NDArray[np.intp]) -> "Coded":
+        values = None if self.values is None else self.values[rows]
+        return Coded(self.codes[rows], self.contrast, values)
+
+
+@dataclass(frozen=True)
+class Sparse:
+    """Sparse columns. A design has at most one such part, and then no coded ones."""
+
+    matrix: "csr_array"  # float64, with each row's entries in order and none repeated
+
+    @property
+    def width(self) -> int:
+        return self.matrix.shape[1]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape
+
+    def __len__(self) -> int:
+        return self.matrix.shape[0]
+
+    @cached_property
+    def arrays(self) -> tuple[NDArray[np.int64], NDArray[np.int32], Floats]:
+        """The row starts, columns and values, in the types that compiled code reads."""
+        matrix = self.matrix
+        starts, columns = (
+            matrix.indptr.astype(np.int64),
+            np.ascontiguousarray(matrix.indices, np.int32),
+        )
+        return starts, columns, np.ascontiguousarray(matrix.data)
+
+    def __getitem__(self, rows: NDArray[np.intp]) -> "Sparse":
+        return Sparse(self.matrix[rows])
+
 
 # An array is one column (rows,) or several (rows, columns), of float32 or float64, in any layout.
-Part: TypeAlias = "NDArray[np.floating] | Coded"
+Part: TypeAlias = "NDArray[np.floating] | Coded | Sparse"
+
+
+def width(part: Part) -> int:
+    """The number of columns in a part."""
+    if isinstance(part, np.ndarray):
+        return part.shape[1] if part.ndim == 2 else 1
+    return part.width

@@ -1,4 +1,4 @@
-"""The design matrix: dense and coded columns side by side, never copied or expanded."""
+"""The design matrix: dense, coded and sparse columns side by side, never copied or expanded."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glmkit.data.columns import Coded, Floats, Part
+from glmkit.data.columns import Coded, Floats, Part, Sparse, width
 from glmkit.kernels import blocks, products
 from glmkit.kernels.simd import STRIP, TILE
 from glmkit.threads import over_rows
@@ -17,6 +17,7 @@ from glmkit.threads import over_rows
 BLOCK_BYTES = 2**19  # A block should fit in a core's second-level cache,
 TALLEST_BLOCK = 256  # and gains nothing from more rows than this.
 CHUNK_ENTRIES = 2**20
+SMALL_COPY = 2**23  # entries
 SMALL_MATRIX = 2**13  # With fewer entries, a dense product beats a sparse one's overhead.
 
 _ONE = np.ones(1)
@@ -28,25 +29,19 @@ def ones(rows: int) -> Floats:
     return np.ndarray((rows, 1), np.float64, _ONE, strides=(0, 0))
 
 
-def width(part: Part) -> int:
-    """The number of columns in a part."""
-    if isinstance(part, Coded):
-        return part.contrast.shape[1]
-    return part.shape[1] if part.ndim == 2 else 1
-
-
 @dataclass(frozen=True, eq=False)
 class Design:
     """The matrix ``((parts side by side - shift) * scale)[:, chosen]``.
 
-    Compiled code works on *stored* columns: the dense ones, then an indicator for every level of
-    every factor. Contrasts, order and choice of columns are applied to coefficients and sums instead.
+    Compiled code works on *stored* columns: the dense ones, then the sparse ones or an
+    indicator for every level of every factor. Contrasts, their scales, and the order and choice of
+    columns are applied to coefficients and sums instead.
     """
 
     parts: tuple[Part, ...]
     rows: int
     intercept: bool  # whether the first column is all ones
-    shift: Floats | None = None  # zero for coded columns
+    shift: Floats | None = None  # zero for all but dense columns
     scale: Floats | None = None
     chosen: NDArray[np.intp] | None = None
 
@@ -79,22 +74,26 @@ class Design:
 
     def take(self, rows: NDArray[np.intp]) -> "Design":
         """A copy of some rows."""
-        parts = [
-            Coded(
-                part.codes[rows], part.contrast, None if part.values is None else part.values[rows]
-            )
-            if isinstance(part, Coded)
-            else part[rows]
-            for part in self.parts
-        ]
-        return replace(self, parts=tuple(parts), rows=len(rows))
+        return replace(self, parts=tuple(part[rows] for part in self.parts), rows=len(rows))
+
+    def narrowed(self, columns: NDArray[np.intp]) -> "Design":
+        """Like `select` for rising columns, but a pass then reads only those. It may copy them."""
+        shift, scale, chosen = self._explicit()
+        wanted, parts, first = chosen[columns], [], 0
+        for part in self.parts:
+            own = wanted[(wanted >= first) & (wanted < first + width(part))] - first
+            first += width(part)
+            if len(own):
+                parts += [part] if len(own) == width(part) else _columns_of(part, own)
+        intercept = self.intercept and len(columns) > 0 and columns[0] == 0
+        return Design(tuple(parts), self.rows, bool(intercept), shift[wanted], scale[wanted])
 
     def formed(self) -> Any:
-        """The matrix itself, for a few rows: an array, or a sparse one if there are factors."""
-        dense = [part.reshape(self.rows, -1) for part in self.parts if not isinstance(part, Coded)]
+        """The matrix itself, for a few rows: an array, or a sparse one unless all is dense."""
+        dense = [part.reshape(self.rows, -1) for part in self.parts if isinstance(part, np.ndarray)]
         scale, shift = self.storage.affine
         stored = np.hstack([np.empty((self.rows, 0)), *dense]) * scale + shift
-        if self._factors:
+        if not self.is_dense.all():
             from scipy import sparse
 
             blocks, starts = [sparse.csr_array(stored)], np.arange(self.rows + 1)
@@ -102,7 +101,7 @@ class Design:
                 values = np.ones(self.rows) if factor.values is None else factor.values
                 shape = self.rows, factor.contrast.shape[0]
                 blocks.append(sparse.csr_array((values, factor.codes, starts), shape))
-            stored = sparse.hstack(blocks, format="csr")
+            stored = sparse.hstack(blocks + [part.matrix for part in self._sparse], format="csr")
         return stored if self._expansion is None else stored @ self._expansion
 
     def times(self, coef: Floats, start: int = 0, stop: int | None = None) -> Floats:
@@ -127,6 +126,16 @@ class Design:
         """Xᵀ diag(weights) X."""
         shape, cost = (self.stored + TILE,) * 2, self.pass_cost(1) + self.gram_cost
         return self.gather_matrix(self._total(products.gram, weights[None], shape, cost))
+
+    def moments(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The sums (k, columns) of the columns and of their squares, under weights (k, rows)."""
+        shape, cost = (2, len(weights), self.stored + TILE), self.pass_cost(len(weights))
+        sums, squares = self._total(products.moments, weights, shape, cost)
+        squares = squares[:, : self.stored]
+        # The stored columns behind one of the design's are never both non-zero in a row.
+        return self.gather(
+            sums
+        ), squares if self._expansion is None else squares @ self._expansion**2
 
     def squared_norms(self, root: Floats) -> Floats:
         """‖xᵢ @ root‖² for each row, a bounded number of rows at a time."""
@@ -163,31 +172,39 @@ class Design:
 
     def pass_cost(self, predictors: int) -> float:
         """Rough nanoseconds a row to read it and form Xb and Xᵀv."""
-        dense, factors = self.storage.affine.shape[1], len(self._factors)
-        return 0.35 * dense + predictors * (2 + 0.08 * dense + 1.5 * factors)
+        dense = self.storage.affine.shape[1]
+        return 0.35 * dense + predictors * (2 + 0.08 * dense + 1.2 * self._entries)
 
     @cached_property
     def gram_cost(self) -> float:
         """Rough nanoseconds a row to add it to XᵀWX."""
-        dense, factors = self.storage.affine.shape[1], len(self._factors)
-        return 0.012 * (dense + TILE) ** 2 + 0.5 * factors * (dense + factors / 2)
+        dense = self.storage.affine.shape[1]
+        return 0.012 * (dense + TILE) ** 2 + 0.5 * self._entries * (dense + self._entries / 2)
+
+    @cached_property
+    def _entries(self) -> float:
+        """How many a row has, on average, besides its dense values."""
+        return len(self._factors) + sum(
+            part.matrix.nnz / max(self.rows, 1) for part in self._sparse
+        )
 
     @cached_property
     def stored(self) -> int:
         """The number of stored columns."""
-        return self.storage.affine.shape[1] + sum(f.contrast.shape[0] for f in self._factors)
+        levels = sum(factor.contrast.shape[0] for factor in self._factors)
+        return self.storage.affine.shape[1] + levels + sum(part.width for part in self._sparse)
 
     @cached_property
     def storage(self) -> blocks.Storage:
-        slabs = [_slab(part) for part in self.parts if not isinstance(part, Coded)]
+        slabs = [_slab(part) for part in self.parts if isinstance(part, np.ndarray)]
         dense = sum(slab[-1] for slab in slabs)
         affine = np.zeros((2, dense))
         if self.scale is None or self.shift is None:
             affine[0] = 1.0
         else:
-            where = self._is_dense if self._factors else slice(None)
+            where = self.is_dense if dense < len(self.scale) else slice(None)
             affine[0], affine[1] = self.scale[where], (-self.shift * self.scale)[where]
-        factors, first = [], dense
+        factors, first = [], 0
         for factor in self._factors:
             values = 0 if factor.values is None else factor.values.ctypes.data
             factors.append((factor.codes.ctypes.data, values, first))
@@ -197,6 +214,7 @@ class Design:
             np.array(slabs, np.int64).reshape(-1, 5),
             affine,
             np.array(factors, np.int64) if factors else _NO_FACTORS,
+            tuple(a.ctypes.data for part in self._sparse for a in part.arrays) or (0, 0, 0),
             max(height // STRIP, 1) * STRIP,
         )
 
@@ -205,13 +223,18 @@ class Design:
         return [part for part in self.parts if isinstance(part, Coded)]
 
     @cached_property
-    def _is_dense(self) -> NDArray[np.bool_]:
-        kinds = [not isinstance(part, Coded) for part in self.parts]
+    def _sparse(self) -> list[Sparse]:
+        return [part for part in self.parts if isinstance(part, Sparse)]
+
+    @cached_property
+    def is_dense(self) -> NDArray[np.bool_]:
+        """For each column of the parts, whether it is dense."""
+        kinds = [isinstance(part, np.ndarray) for part in self.parts]
         return np.repeat(np.array(kinds, bool), [width(part) for part in self.parts])
 
     def _explicit(self) -> tuple[Floats, Floats, NDArray[np.intp]]:
         """The shift, scale and chosen columns, with their defaults spelt out."""
-        total = len(self._is_dense)
+        total = len(self.is_dense)
         return (
             np.zeros(total) if self.shift is None else self.shift,
             np.ones(total) if self.scale is None else self.scale,
@@ -221,10 +244,10 @@ class Design:
     @cached_property
     def _expansion(self) -> Any:
         """The matrix (stored, columns) that makes the design from the stored columns, if needed."""
-        if not self._factors and self.chosen is None:
+        if not (self._factors or self._sparse) and self.chosen is None:
             return None
         _, scale, chosen = self._explicit()
-        dense = np.flatnonzero(self._is_dense)
+        dense = np.flatnonzero(self.is_dense)
         entries = [(np.arange(len(dense)), dense, np.ones(len(dense)))]
         row, column = len(dense), 0
         for part in self.parts:
@@ -234,6 +257,10 @@ class Design:
                 columns = column + matrix.indices
                 entries.append((row + levels, columns, matrix.data * scale[columns]))
                 row += matrix.shape[0]
+            elif isinstance(part, Sparse):
+                own = np.arange(part.width)
+                entries.append((row + own, column + own, scale[column + own]))
+                row += part.width
             column += width(part)
         rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
         if row * column <= SMALL_MATRIX:
@@ -247,6 +274,17 @@ class Design:
     @cached_property
     def _contraction(self) -> Any:
         return self._expansion.T
+
+
+def _columns_of(part: Part, columns: NDArray[np.intp]) -> list[Part]:
+    if isinstance(part, Coded):
+        return [Coded(part.codes, part.contrast[:, columns], part.values)]
+    if isinstance(part, Sparse):
+        return [Sparse(part.matrix[:, columns].sorted_indices())]
+    if len(columns) * len(part) <= max(part.size // 10, SMALL_COPY):
+        return [part.take(columns, axis=1) if part.flags.c_contiguous else part[:, columns]]
+    runs = np.split(columns, np.flatnonzero(np.diff(columns) > 1) + 1)
+    return [part[:, run[0] : run[-1] + 1] for run in runs]
 
 
 def _slab(array: NDArray[np.floating]) -> tuple[int, int, int, int, int]:

@@ -1,5 +1,6 @@
 """Reads either form of a call, (X, y) or (formula, data), into one shape."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +10,10 @@ from numpy.typing import NDArray
 
 from glmkit.data import arrays, response
 from glmkit.data.coding import ArrayCoding, Coding, Rows, TableCoding
-from glmkit.data.columns import Floats
+from glmkit.data.columns import GROUPINGS, Floats
 from glmkit.data.design import Design
 from glmkit.data.response import Categories
-from glmkit.errors import InputError
+from glmkit.errors import InputError, outside_caller
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +28,17 @@ class Inputs:
 
 
 def read(
-    X: Any, y: Any, intercept: bool, extras: Mapping[str, Any], context: Mapping[str, Any]
+    X: Any,
+    y: Any,
+    data: Any,
+    intercept: bool,
+    extras: Mapping[str, Any],
+    context: Mapping[str, Any] | None,
 ) -> Inputs:
     """`extras` are further values for each row; those that are None are left out."""
+    if (y is None) == (data is None):
+        raise InputError("pass either X and y, or a formula and its data")
+    y = data if y is None else y
     extras = {name: value for name, value in extras.items() if value is not None}
     if isinstance(X, str) or arrays.is_table(X):
         inputs = _read_table(X, y, intercept, extras, context)
@@ -45,8 +54,8 @@ def _read_arrays(X: Any, y: Any, intercept: bool, extras: Mapping[str, Any]) -> 
     if not (rows := len(X)):
         raise InputError("X has no rows")
     read = {
-        name: _cluster_codes(value, rows)
-        if name == "cluster"
+        name: _group_codes(name, value, rows)
+        if name in GROUPINGS
         else arrays.finite(name, value, rows, wide=name == "offset").copy()
         for name, value in extras.items()
     }
@@ -55,25 +64,28 @@ def _read_arrays(X: Any, y: Any, intercept: bool, extras: Mapping[str, Any]) -> 
     return Inputs(coding, Rows(design, read.get("offset")), response.read(y, rows), read, X)
 
 
-def _cluster_codes(cluster: Any, rows: int) -> NDArray[np.intp]:
+def _group_codes(name: str, values: Any, rows: int) -> NDArray[np.intp]:
     from glmkit.data.formula.labels import as_labels
     from glmkit.data.formula.table import as_column
 
-    if isinstance(cluster, str):
-        raise InputError(f"cluster={cluster!r} names a column, but X has no column names")
-    codes = arrays.one_per_row("cluster", as_labels(as_column("cluster", cluster)).codes, rows)
-    arrays.require("cluster", codes >= 0, np.broadcast_to(None, rows), "must not be missing")
+    if isinstance(values, str):
+        raise InputError(f"{name}={values!r} names a column, but X has no column names")
+    codes = arrays.one_per_row(name, as_labels(as_column(name, values)).codes, rows)
+    arrays.require(name, codes >= 0, np.broadcast_to(None, rows), "must not be missing")
     return codes
 
 
 def _read_table(
-    X: Any, y: Any, intercept: bool, extras: Mapping[str, Any], context: Mapping[str, Any]
+    X: Any, y: Any, intercept: bool, extras: Mapping[str, Any], context: Mapping[str, Any] | None
 ) -> Inputs:
     from glmkit.data.formula import Labels, learn, learn_frame
 
     if not isinstance(X, str):
         encoder, encoded = learn_frame(X, y, intercept=intercept, extras=extras)
     elif intercept:
+        if context is None:
+            frame = outside_caller()[0]
+            context = ChainMap(frame.f_locals, frame.f_globals) if frame else {}
         encoder, encoded = learn(X, y, extras=extras, context=context)
     else:
         raise InputError("intercept=False is for arrays: in a formula, write 'y ~ 0 + x'")

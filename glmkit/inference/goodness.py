@@ -45,7 +45,8 @@ def unit_misfit(family: Family, eta: Floats, y: Floats) -> Floats:
 def null_deviance(problem: Problem) -> float:
     """The deviance with only the intercept, if there is one, and the offset."""
     if problem.design.intercept:
-        null = replace(problem, design=Design.of([], len(problem.y), intercept=True), free=None)
+        design = Design.of([], len(problem.y), intercept=True)
+        null = replace(problem, design=design, fitted=problem.identified, free=None)
         return misfit(null, maximise(null, information=False))[0]
     return offset_deviance(problem)
 

@@ -18,6 +18,10 @@ OUTSIDE_SPAN = 1e-6  # The share of a column that may be left by a model that co
 
 
 def require_model_errors(model: Model, purpose: str) -> None:
+    if model.penalty is not None:
+        raise InputError(
+            f"{purpose} needs a maximised likelihood, and a penalised fit's is not one"
+        )
     if model.cov_kind not in ("model", None):
         raise InputError(
             f"{purpose} trusts the likelihood, which cov={model.cov_kind!r} says not to do: "
@@ -36,8 +40,6 @@ def _require_likelihood(model: Model, purpose: str) -> None:
 
 def refit(problem: Problem) -> tuple[float, int]:
     """The deviance and rank."""
-    if not problem.size:
-        return goodness.offset_deviance(problem), 0
     solution = maximise(problem, information=False)
     return goodness.misfit(problem, solution)[0], solution.estimate.rank
 

@@ -1,16 +1,17 @@
 """A cache-sized block of a design's rows, and the three products with it: Xb, Xᵀv and XᵀWX.
 
-Loading a block is the only step that knows how the caller's arrays lie in memory. It leaves the dense
-columns as contiguous, centred and scaled doubles, and the factors as a few entries for each row.
+Loading a block is the only step that knows how the caller's arrays lie in memory. It leaves the
+dense columns as contiguous, centred and scaled doubles, and the factors or the sparse columns as a
+list of entries for each row.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glmkit.kernels import simd
-from glmkit.kernels.jit import inline, inner
+from glmkit.kernels.jit import inline, inner, summing
 from glmkit.kernels.simd import LANES, STRIP, TILE
 
 Floats = NDArray[np.float64]
@@ -23,7 +24,8 @@ class Storage(NamedTuple):
 
     slabs: NDArray[np.int64]  # per dense array: address, row step, column step, item size, columns
     affine: Floats  # (2, dense columns): a stored x is loaded as x * affine[0] + affine[1]
-    factors: NDArray[np.int64]  # per factor: address of codes, address of values or 0, first column
+    factors: NDArray[np.int64]  # per factor: address of codes, address of values or 0, first level
+    sparse: tuple[int, int, int]  # the addresses of a CSR matrix's three arrays, or zeros
     height: int  # rows in a block, a multiple of STRIP
 
 
@@ -32,15 +34,17 @@ class Block(NamedTuple):
 
     x: Floats  # (dense columns, padded with zero columns to whole tiles; height, padded)
     dense: int  # the number of dense columns, which come first
-    columns: NDArray[np.int32]  # (height, factors): the column of each of a row's entries
-    values: Floats  # (height, factors)
+    has_entries: bool
+    starts: Any  # row t has the entries from starts[t] up to starts[t + 1]
+    columns: Any  # each entry's column, counted after the dense ones, rising within a row
+    values: Any
     weighted: Floats  # (TILE, height): scratch
     spare: int  # the address of the workspace left over
 
 
 def workspace(storage: Storage, spare_rows: int) -> Floats:
     """Memory for one block, and for `spare_rows` more vectors of its height."""
-    rows = storage.affine.shape[1] + 2 * (TILE + len(storage.factors)) + spare_rows + 1
+    rows = storage.affine.shape[1] + 2 * (TILE + len(storage.factors)) + spare_rows + 2
     return np.zeros(rows * (storage.height + LANES))
 
 
@@ -51,9 +55,19 @@ def open_block(storage: Storage, memory: Floats) -> Block:
     # Padding the columns keeps a power-of-two height from mapping them all to one cache set.
     x, address = simd.carve(address, (dense + TILE - 1) // TILE * TILE, height + LANES)
     weighted, address = simd.carve(address, TILE, height)
-    values, address = simd.carve(address, height, factors)
-    columns, address = simd.carve_int32s(address, height, factors)
-    return Block(x, dense, columns, values, weighted, address)
+    starts, address = simd.words(address), address + 8 * (height + LANES)
+    columns, values = storage.sparse[1], storage.sparse[2]
+    if factors:
+        columns, values = address, address + 4 * height * factors
+    entries = starts, simd.uint32s(columns), simd.doubles(values)
+    return Block(
+        x,
+        dense,
+        storage.sparse[0] + factors != 0,
+        *entries,
+        weighted,
+        address + 12 * height * factors,
+    )
 
 
 @inner
@@ -93,12 +107,36 @@ def load(storage: Storage, start: int, rows: int, ahead: int, block: Block) -> N
         else:
             _load_slab(simd.singles(at), at, slab, storage.affine, block.x, first, rows, ahead)
         first += slab[4]
-    for f in range(len(storage.factors)):
-        factor = storage.factors[f]
-        codes, values = simd.int32s(factor[0]), simd.doubles(factor[1])
+    if block.has_entries:
+        _load_entries(storage, start, rows, block)
+
+
+@inner
+def _load_entries(storage: Storage, start: int, rows: int, block: Block) -> None:
+    factors, row_starts = len(storage.factors), simd.words(storage.sparse[0])
+    for t in range(storage.height + 1):
+        row = min(t, rows)
+        block.starts[t] = np.uint64(row * factors) if factors else row_starts[start + row]
+    for f in range(factors):
+        codes, values = simd.uint32s(storage.factors[f, 0]), simd.doubles(storage.factors[f, 1])
+        first, weighted = storage.factors[f, 2], storage.factors[f, 1] != 0
         for t in range(rows):
-            block.columns[t, f] = factor[2] + codes[start + t]
-            block.values[t, f] = values[start + t] if factor[1] else 1.0
+            block.columns[t * factors + f] = first + codes[start + t]
+            block.values[t * factors + f] = values[start + t] if weighted else 1.0
+
+
+@summing
+def _row_times(block: Block, t: int, coef: Any) -> float:
+    total = 0.0
+    for e in range(block.starts[t], block.starts[t + 1]):
+        total += block.values[e] * coef[block.columns[e]]
+    return total
+
+
+@inline
+def _after_dense(block: Block, row: Floats) -> Any:
+    """A pointer to where the entries' columns begin, in a value for every stored column."""
+    return simd.doubles(simd.address_of(row) + 8 * block.dense)
 
 
 @inner
@@ -107,13 +145,10 @@ def add_times(block: Block, coef: Floats, targets: NDArray[np.int64], eta: Float
     for t in range(0, eta.shape[1], STRIP):
         for k in range(len(targets)):
             simd.add_strip(coef, k, block.x, block.dense, eta, targets[k], t)
-    if block.columns.shape[1]:
-        for k in range(len(targets)):
-            for t in range(eta.shape[1]):
-                total = 0.0
-                for e in range(block.columns.shape[1]):
-                    total += block.values[t, e] * coef[k, np.uint32(block.columns[t, e])]
-                eta[targets[k], t] += total
+    for k in range(len(targets) if block.has_entries else 0):
+        rest, target = _after_dense(block, coef[k]), eta[targets[k]]
+        for t in range(len(target)):
+            target[t] += _row_times(block, t, rest)
 
 
 @inner
@@ -122,12 +157,12 @@ def add_transposed_times(block: Block, v: Floats, out: Floats) -> None:
     for j in range(0, block.dense, TILE):
         for k in range(len(v)):
             simd.add_row_tile(v, k, block.x, j, out, k)
-    if block.columns.shape[1]:
-        for k in range(len(v)):
-            for t in range(v.shape[1]):
-                value = v[k, t]
-                for e in range(block.columns.shape[1]):
-                    out[k, np.uint32(block.columns[t, e])] += block.values[t, e] * value
+    for k in range(len(v) if block.has_entries else 0):
+        rest = _after_dense(block, out[k])
+        for t in range(v.shape[1]):
+            value = v[k, t]
+            for e in range(block.starts[t], block.starts[t + 1]):
+                rest[block.columns[e]] += block.values[e] * value
 
 
 @inner
@@ -140,14 +175,29 @@ def add_gram(block: Block, w: Floats, out: Floats) -> None:
                 weighted[r, t] = w[t] * x[j + r, t]
         for other in range(0, j + 1, TILE):
             simd.add_square_tile(weighted, 0, x, other, out, j)
-    if block.columns.shape[1]:
-        for t in range(len(w)):
-            for e in range(block.columns.shape[1]):
-                row, value = out[np.uint32(block.columns[t, e])], w[t] * block.values[t, e]
-                for j in range(block.dense):
-                    row[j] += value * x[j, t]
-                for f in range(e + 1):
-                    row[np.uint32(block.columns[t, f])] += value * block.values[t, f]
+    for t in range(len(w) if block.has_entries else 0):
+        for e in range(block.starts[t], block.starts[t + 1]):
+            row, value = out[block.dense + block.columns[e]], w[t] * block.values[e]
+            for j in range(block.dense):
+                row[j] += value * x[j, t]
+            rest = _after_dense(block, row)
+            for other in range(block.starts[t], e + np.uint64(1)):
+                rest[block.columns[other]] += value * block.values[other]
+
+
+@inner
+def add_squares(block: Block, w: Floats, out: Floats) -> None:
+    """out[k] += the diagonal of Xᵀ diag(w[k]) X. This overwrites the dense columns."""
+    for j in range(block.dense):
+        for t in range(w.shape[1]):
+            block.x[j, t] *= block.x[j, t]
+    for k in range(len(w)):
+        for j in range(0, block.dense, TILE):
+            simd.add_row_tile(w, k, block.x, j, out, k)
+        rest = _after_dense(block, out[k])
+        for t in range(w.shape[1] if block.has_entries else 0):
+            for e in range(block.starts[t], block.starts[t + 1]):
+                rest[block.columns[e]] += block.values[e] * block.values[e] * w[k, t]
 
 
 @inner
@@ -174,8 +224,8 @@ def checksum(block: Block, start: int, rows: int) -> np.uint64:
         for t in range(rows):
             column += _mix(bits[t], start + t)
         total += column * np.uint64(2 * j + 1)
-    bits, factors = simd.words(simd.address_of(block.values)), block.columns.shape[1]
-    columns = simd.int32s(simd.address_of(block.columns))
-    for e in range(rows * factors):
-        total += _mix(bits[e], start * factors + e) * np.uint64(2 * columns[e] + 1)
+    for t in range(rows if block.has_entries else 0):
+        for e in range(block.starts[t], block.starts[t + 1]):
+            value = np.float64(block.values[e]).view(np.uint64)
+            total += _mix(value, start + t) * np.uint64(2 * block.columns[e] + 1)
     return total

@@ -52,6 +52,14 @@ def inner(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, **_NO_ALLOCATION, **OPTIONS)(function)
 
 
+def summing(function: Function) -> Function:
+    """Like `inner`, for a function that is one sum, which may then be added up in any order."""
+    options = OPTIONS | {"fastmath": {"contract", "reassoc"}}
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_NO_ALLOCATION, **options)(
+        function
+    )
+
+
 def inline(function: Function) -> Function:
     """Compile a small function into each of its callers, so that their loops can vectorise."""
     return numba.njit(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(function)

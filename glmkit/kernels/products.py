@@ -66,6 +66,21 @@ def transposed_times(
 
 
 @entry
+def moments(
+    storage: Storage, memory: Floats, start: int, stop: int, w: Floats, out: Floats
+) -> None:
+    """Add the columns' sums under each of the weights w[k] to out[0], and their squares' to out[1]."""
+    block = blocks.open_block(storage, memory)
+    weights, _ = simd.carve(block.spare, len(w), storage.height)
+    for first in range(start, stop, storage.height):
+        rows = min(storage.height, stop - first)
+        blocks.load(storage, first, rows, storage.height, block)
+        copy_rows(w, first, rows, weights)
+        blocks.add_transposed_times(block, weights, out[0])
+        blocks.add_squares(block, weights, out[1])
+
+
+@entry
 def gram(storage: Storage, memory: Floats, start: int, stop: int, w: Floats, out: Floats) -> None:
     """out += X[start:stop]ᵀ diag(w[0, start:stop]) X[start:stop]."""
     block = blocks.open_block(storage, memory)

@@ -34,33 +34,25 @@ def _pointer_to(element: Any) -> Any:
 
 doubles = _pointer_to(types.float64)
 singles = _pointer_to(types.float32)
-int32s = _pointer_to(types.int32)
+uint32s = _pointer_to(types.uint32)
 words = _pointer_to(types.uint64)
 
 
-def _carver(element: Any) -> Any:
-    array = types.Array(element, 2, "C")
-    size = _INT64(element.bitwidth // 8)
+@intrinsic
+def carve(typing: Any, address: Any, rows: Any, width: Any) -> _Emitter:
+    """A two-dimensional array of doubles at an address, and the address after it."""
+    array, size = types.Array(types.float64, 2, "C"), _INT64(8)
 
-    @intrinsic
-    def carve(typing: Any, address: Any, rows: Any, width: Any) -> _Emitter:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            view = context.make_array(array)(context, builder)
-            data, step = builder.inttoptr(args[0], view.data.type), builder.mul(args[2], size)
-            context.populate_array(
-                view, data=data, shape=args[1:], strides=[step, size], itemsize=size, meminfo=None
-            )
-            end = builder.add(args[0], builder.mul(args[1], step))
-            return context.make_tuple(builder, signature.return_type, [view._getvalue(), end])
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        view = context.make_array(array)(context, builder)
+        data, step = builder.inttoptr(args[0], _POINTER), builder.mul(args[2], size)
+        context.populate_array(
+            view, data=data, shape=args[1:], strides=[step, size], itemsize=size, meminfo=None
+        )
+        end = builder.add(args[0], builder.mul(args[1], step))
+        return context.make_tuple(builder, signature.return_type, [view._getvalue(), end])
 
-        return types.Tuple([array, types.int64])(types.int64, types.int64, types.int64), emit
-
-    return carve
-
-
-# (address, rows, width): a two-dimensional array at that address, and the address after it.
-carve = _carver(types.float64)
-carve_int32s = _carver(types.int32)
+    return types.Tuple([array, types.int64])(types.int64, types.int64, types.int64), emit
 
 
 @intrinsic

@@ -53,6 +53,19 @@ def _weigh(weight: float, value: float) -> float:
 
 
 @inner
+def _load_response(
+    response: Response, first: int, rows: int, y: Floats, weights: Floats, eta: Floats
+) -> None:
+    """Fill a block's y and weights, and start η at the offset. Rows past the end weigh nothing."""
+    copy_rows(response.y, first, rows, y)
+    for t in range(weights.shape[1]):
+        weights[0, t] = 1.0 if t < rows else 0.0
+    copy_rows(response.weights, first, rows, weights)
+    clear(eta)
+    copy_rows(response.offset, first, rows, eta)
+
+
+@inner
 def _tally(w: Floats, values: Floats, total: Floats) -> None:
     for t in range(len(w)):
         total[t] += _weigh(w[t], values[t])
@@ -128,12 +141,7 @@ def sweep(
             continue
         rows = min(height, stop - first)
         blocks.load(storage, first, rows, request.every * height, block)
-        copy_rows(response.y, first, rows, y)
-        for t in range(height):
-            w[t] = 1.0 if t < rows else 0.0
-        copy_rows(response.weights, first, rows, weights)
-        clear(eta)
-        copy_rows(response.offset, first, rows, eta)
+        _load_response(response, first, rows, y, weights, eta)
 
         blocks.add_times(block, coef, fitted, eta)
         simd.call_kernel(request.score, eta, y, response.constants, out)
@@ -155,3 +163,39 @@ def sweep(
     for pair in range(len(hessian)):
         blocks.mirror(hessian[pair])
     return checksum
+
+
+@entry
+def hessian_times(
+    storage: Storage,
+    memory: Floats,
+    start: int,
+    stop: int,
+    response: Response,
+    curvature: int,
+    vector: Floats,
+    product: Floats,
+) -> None:
+    """Add the Hessian times `vector` (fitted, columns) to `product`, where η is the offset."""
+    height, fitted, predictors = storage.height, response.fitted, response.predictors
+    block = blocks.open_block(storage, memory)
+    y, spare = simd.carve(block.spare, 1, height)
+    weights, spare = simd.carve(spare, 1, height)
+    eta, spare = simd.carve(spare, predictors, height)
+    v, spare = simd.carve(spare, len(fitted), height)
+    out, spare = simd.carve(spare, predictors * (predictors + 1) // 2, height)
+    for first in range(start, stop, height):
+        rows = min(height, stop - first)
+        blocks.load(storage, first, rows, height, block)
+        _load_response(response, first, rows, y, weights, eta)
+        simd.call_kernel(curvature, eta, y, response.constants, out)
+        clear(eta)  # It now takes the change in η.
+        blocks.add_times(block, vector, fitted, eta)
+        clear(v)
+        for a in range(len(fitted)):
+            for other in fitted:
+                later, earlier = max(fitted[a], other), min(fitted[a], other)
+                pair, change = out[later * (later + 1) // 2 + earlier], eta[other]
+                for t in range(height):
+                    v[a, t] += _weigh(weights[0, t], pair[t] * change[t])
+        blocks.add_transposed_times(block, v, product)

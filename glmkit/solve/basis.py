@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
 from glmkit.data.arrays import require_finite
-from glmkit.data.columns import Coded, Floats
-from glmkit.data.design import Design, width
+from glmkit.data.columns import Coded, Floats, Sparse, width
+from glmkit.data.design import Design
 from glmkit.solve import rank
 from glmkit.solve.problem import Problem
 
@@ -82,6 +82,9 @@ def _extent(design: Design, weights: Floats | None, stride: int) -> tuple[Floats
         if isinstance(part, Coded):
             size = 1.0 if part.values is None else np.abs(part.values).max()
             high[columns] = size * np.abs(part.contrast.data).max(initial=0.0)
+            low[columns] = -high[columns]
+        elif isinstance(part, Sparse):
+            high[columns] = abs(part.matrix).max(axis=0).toarray()
             low[columns] = -high[columns]
         else:
             values = (part if part.ndim == 2 else part[:, None])[::stride]

@@ -47,12 +47,12 @@ def follow_barrier(base: Basis) -> Stint | None:
     """
     problem, path = base.problem, []
     for nudge in NUDGES:
-        nudged = replace(base, problem=_nudged(problem, nudge))
+        eased = replace(base, problem=nudged(problem, nudge))
         # The barrier's own scale for the decrement is √τ, and near its end the path is linear in τ.
         goal = Goal(tolerance=min(nudge**0.5 / 10, TOLERANCE if nudge < 1e-9 else 1.0))
         starts = path[-1:] if len(path) < 2 else [path[-1] + (path[-1] - path[-2]) / 10, path[-1]]
         for _ in range(MOST_STINTS):
-            stint = advance(nudged, starts, goal)
+            stint = advance(eased, starts, goal)
             # The last step was never evaluated, and may cross the edge.
             stint = replace(stint, run=replace(stint.run, coef=stint.run.point.coef))
             starts = [stint.coef]
@@ -65,7 +65,7 @@ def follow_barrier(base: Basis) -> Stint | None:
     return Stint(replace(stint.basis, problem=working), stint.run, on_boundary=True)
 
 
-def _nudged(problem: Problem, nudge: float) -> Problem:
+def nudged(problem: Problem, nudge: float) -> Problem:
     """Each row mixed with a little of the average response, however light the row is."""
     family, weights = problem.family, problem.row_weights
     centre = family.mean(null_eta(family, problem.y, problem.weights, problem.fitted)[:, None])

@@ -37,8 +37,11 @@ class Factor:
             result += (shares.pop() - change @ result / product) * step
         return result
 
+    def step(self, coef: Floats, gradient: Floats) -> tuple[Floats, float]:
+        ascent = self.solve(gradient)
+        return -ascent, max(float(gradient @ ascent), 0.0)
+
     def learn(self, step: Floats, change: Floats) -> None:
-        """Take in that `step` changed the gradient by `change`."""
         if (product := step @ change) > 0:
             self.updates = [*self.updates[1 - MEMORY :], (step, change, product)]
 

@@ -1,10 +1,12 @@
 """Firth's objective: the loss less half the log-determinant of the information."""
 
+from typing import Any
+
 import numpy as np
 
 from glmkit.data.columns import Floats
-from glmkit.solve.cholesky import factorise
-from glmkit.solve.objective import Ask, Objective, Point
+from glmkit.solve.cholesky import factorise, factorise_with_ridge
+from glmkit.solve.objective import Ask, Metric, Objective, Point
 
 
 class FirthObjective(Objective):
@@ -16,11 +18,15 @@ class FirthObjective(Objective):
 
     exact = False
 
+    def metric(self, point: Point, last: Any) -> tuple[Metric, bool]:
+        factor = factorise(point.hessian) or factorise_with_ridge(point.hessian)
+        factor.updates = last.updates if last else []
+        return factor, factor.definite
+
     def evaluate(self, coef: Floats, ask: Ask) -> Point:
         problem = self.problem
         design, family = problem.design, problem.family
         point = super().evaluate(coef, Ask(stride=1, expected=True))
-        assert point.hessian is not None
         if not point.valid or (information := factorise(point.hessian)) is None:
             point.loss = np.inf
             return point

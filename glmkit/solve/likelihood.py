@@ -30,7 +30,7 @@ def maximise(problem: Problem, information: bool = True, firth: bool = False) ->
     require_room(problem)
     goal = Goal(report=True, information=information)
     basis, start = bases.standardised(problem), None
-    if basis.cancelled.max() < bases.HEAVY_CENTRING and not firth:
+    if basis.cancelled.max(initial=0.0) < bases.HEAVY_CENTRING and not firth:
         quick = Stint(basis, descend(Objective(basis.problem), replace(goal, wary=True)))
         start = quick.coef if len(quick.run.losses) > 1 else None
         if quick.settled and not boundary.touches(basis.problem, _working(quick)):

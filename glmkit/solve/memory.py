@@ -21,5 +21,6 @@ def require_room(problem: Problem) -> None:
     if needed > (available := psutil.virtual_memory().available):
         raise ModelTooLargeError(
             f"a model with {problem.size:,} coefficients needs about {needed / 1e9:,.1f} GB, and "
-            f"{available / 1e9:,.1f} GB is free. Use fewer columns or classes, or merge rare levels"
+            f"{available / 1e9:,.1f} GB is free. Add a penalty, such as alpha=1e-4, which needs "
+            "no such matrix; or use fewer columns or classes"
         )

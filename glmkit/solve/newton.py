@@ -1,6 +1,7 @@
 """Newton's method, with a line search and as few Hessians as will do."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,7 @@ import numpy as np
 from glmkit.data.columns import Floats
 from glmkit.kernels import sweep
 from glmkit.solve import schedule
-from glmkit.solve.cholesky import Factor, factorise, factorise_with_ridge
-from glmkit.solve.objective import EPSILON, Ask, Objective, Point
+from glmkit.solve.objective import EPSILON, Ask, Metric, Objective, Point
 
 # Newton's decrement bounds the error of every coefficient, in standard errors. The promise is 1e-6.
 TOLERANCE = 5e-7
@@ -35,13 +35,19 @@ class Goal:
     report: bool = False  # the deviance and Pearson's statistic
     information: bool = False  # the exact expected Hessian
     wary: bool = False  # give up at the first ill-conditioned Hessian
+    # In place of the tolerance: how many times too large a step is, given (coef, step, decrement).
+    measure: Callable[[Floats, Floats, float], float] | None = None
+
+    @property
+    def watches_drift(self) -> bool:
+        return self.measure is None and self.tolerance <= TOLERANCE
 
 
 @dataclass(slots=True)
 class Model:
     """The quadratic model that steps are taken on."""
 
-    factor: Factor
+    metric: Metric
     stride: int  # Its Hessian came from one block in this many.
     curvature: float  # the rows' total curvature there
     faithful: bool  # False if it stands in for a Hessian that was not positive definite
@@ -69,22 +75,25 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
             model = _model(objective, point, model)
             hessians += model.stride == 1
         assert model is not None
-        step = -model.factor.solve(point.gradient)
-        decrement = max(-float(point.gradient @ step), 0.0)
+        step, decrement = model.metric.step(point.coef, point.gradient)
         ratio = math.sqrt(decrement / previous) if previous else 1.0
         if len(losses) == 1:
             ratio = schedule.contraction(objective, model.stride) if model.stride > 1 else 0.5
-        distance = _distance(objective, point, model, decrement, ratio, goal)
+        gain = 1.0 if goal.information else min(1.0, max(2 * ratio, 1 / LAST_STEP_GAIN))
+        if goal.measure:
+            distance = gain * goal.measure(point.coef, step, decrement)
+        else:
+            distance = gain * _standard_errors(objective, point, model, decrement) / goal.tolerance
 
         exact = fresh and model.stride == 1
         converged = model.faithful and (
             (
                 distance <= 1
-                and (family.quadratic or goal.tolerance > TOLERANCE or _settled(point, step))
+                and (family.quadratic or not goal.watches_drift or _settled(point, step))
             )
             or _is_rounding(point, step, (exact or family.quadratic) and not fell and ratio > 0.5)
         )
-        troubled = goal.wary and not model.factor.well_conditioned
+        troubled = goal.wary and not model.metric.well_conditioned
         if converged or troubled or hessians > MOST_HESSIANS or len(losses) > MOST_STEPS:
             coef = point.coef + step if converged else point.coef
             return Run(coef, point, model, converged and not troubled, blocked, losses)
@@ -95,7 +104,7 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
         if trial is None:
             return Run(point.coef, point, model, False, blocked, losses)
         if not (objective.exact and (family.quadratic or _refreshes(objective, trial))):
-            model.factor.learn(trial.coef - point.coef, trial.gradient - point.gradient)
+            model.metric.learn(trial.coef - point.coef, trial.gradient - point.gradient)
         fell, previous, point = trial.loss < point.loss - noise, decrement, trial
         losses.append(point.loss)
 
@@ -109,34 +118,19 @@ def _refreshes(objective: Objective, point: Point) -> bool:
 
 
 def _model(objective: Objective, point: Point, last: Model | None) -> Model:
-    """Factorise the observed Hessian where it is definite, and the expected one where not."""
-    family = objective.problem.family
-    assert point.hessian is not None
-    factor = factorise(point.hessian)
-    faithful = factor is not None
-    if factor is None:
-        if family.expected is not family.observed:
-            point = objective.evaluate(point.coef, Ask(point.ask.stride, expected=True))
-        assert point.hessian is not None
-        factor = factorise(point.hessian) or factorise_with_ridge(point.hessian)
-    if last is not None and not objective.exact:
-        factor.updates = last.factor.updates
-    curvature = point.curvature if point.sums[sweep.CURVED_WEIGHT] else 0.0
-    return Model(factor, point.ask.stride, curvature, faithful)
+    metric, faithful = objective.metric(point, last and last.metric)
+    return Model(metric, point.ask.stride, point.curvature, faithful)
 
 
-def _distance(
-    objective: Objective, point: Point, model: Model, decrement: float, ratio: float, goal: Goal
-) -> float:
-    """How many times the error exceeds the tolerance."""
+def _standard_errors(objective: Objective, point: Point, model: Model, decrement: float) -> float:
+    """A bound on the step, in standard errors."""
     problem = objective.problem
     # The scores' spread stands for the dispersion, so the measure has no units.
     spread = point.sums[sweep.SCORE_SQUARES] / model.curvature if model.curvature else 0.0
     if not spread:
         return math.inf if decrement else 0.0
     dispersion = spread * problem.evenness if problem.family.has_dispersion else min(spread, 1.0)
-    gain = 1.0 if goal.information else min(1.0, max(2 * ratio, 1 / LAST_STEP_GAIN))
-    return gain * math.sqrt(decrement / dispersion) / goal.tolerance
+    return math.sqrt(decrement / dispersion)
 
 
 def _settled(point: Point, step: Floats) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from glmkit.data.design import Design
 from glmkit.families import Family
 from glmkit.kernels import blocks, sweep
 from glmkit.kernels.simd import TILE
+from glmkit.solve.cholesky import factorise, factorise_with_ridge
 from glmkit.solve.problem import Problem
 from glmkit.threads import over_rows
 
@@ -33,7 +34,7 @@ class Point:
     coef: Floats
     loss: float
     gradient: Floats
-    hessian: Floats | None
+    hessian: Any  # a matrix, something that stands for one, or None
     ask: Ask
     sums: list[float]  # see `sweep.SUMS`
     checksum: int
@@ -46,7 +47,20 @@ class Point:
     @property
     def curvature(self) -> float:
         """The weighted sum of the rows' curvatures, where there is a Hessian."""
-        return self.sums[sweep.CURVATURE] * self.sums[sweep.WEIGHT] / self.sums[sweep.CURVED_WEIGHT]
+        curved = self.sums[sweep.CURVED_WEIGHT]
+        return self.sums[sweep.CURVATURE] * self.sums[sweep.WEIGHT] / curved if curved else 0.0
+
+
+class Metric(Protocol):
+    """A Hessian, in a form that gives steps."""
+
+    well_conditioned: bool
+
+    def step(self, coef: Floats, gradient: Floats) -> tuple[Floats, float]:
+        """The step to the minimum of the quadratic model, and the decrement: minus its slope."""
+
+    def learn(self, step: Floats, change: Floats) -> None:
+        """Take in that `step` changed the gradient by `change`."""
 
 
 class Objective:
@@ -64,6 +78,18 @@ class Objective:
         self.pass_cost = CALL_COST + self.rows * self._row_costs[0]
         self.hessian_cost = self.rows * self._row_costs[1]
         self.factor_cost = 0.02 * problem.size**3
+
+    def sampled(self, every: int) -> Self:
+        return type(self)(self.problem, every)
+
+    def metric(self, point: Point, last: Any) -> tuple[Metric, bool]:
+        """The observed Hessian's factor and True, or if it is not definite a stand-in and False."""
+        family = self.problem.family
+        if (factor := factorise(point.hessian)) is not None:
+            return factor, True
+        if family.expected is not family.observed:
+            point = self.evaluate(point.coef, Ask(point.ask.stride, expected=True))
+        return factorise(point.hessian) or factorise_with_ridge(point.hessian), False
 
     def evaluate(self, coef: Floats, ask: Ask) -> Point:
         problem = self.problem
@@ -121,5 +147,4 @@ def derivatives(
     design, fitted = Design.of([X], len(X), intercept=False), np.arange(family.predictors)
     problem = Problem(design, family, y, weights, None, len(X), fitted)
     point = Objective(problem).evaluate(problem.flat(coef), Ask(stride=1))
-    assert point.hessian is not None
     return point.loss, problem.matrix(point.gradient), point.hessian

@@ -43,6 +43,14 @@ class Problem:
     def shape(self) -> tuple[int, int]:
         return len(self.fitted), self.design.columns
 
+    @property
+    def identified(self) -> NDArray[np.int64]:
+        """The fitted predictors that a likelihood can tell apart: a softmax needs one held at 0."""
+        every_class = (
+            self.family.response == "classes" and len(self.fitted) == self.family.predictors
+        )
+        return self.fitted[int(every_class) :]
+
     @cached_property
     def size(self) -> int:
         """The number of free coefficients."""

@@ -1,6 +1,7 @@
 """What the solver hands back, in the caller's own columns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from glmkit.families.shape import limit_eta
 from glmkit.kernels import sweep
 from glmkit.solve import separation
 from glmkit.solve.basis import Basis
-from glmkit.solve.cholesky import factorise, factorise_with_ridge
+from glmkit.solve.cholesky import Factor, factorise, factorise_with_ridge
 from glmkit.solve.newton import Goal
 from glmkit.solve.objective import Ask, Objective, Point
 from glmkit.solve.problem import Problem, linear
@@ -64,7 +65,7 @@ class Solution:
     estimate: Estimate
     problem: Problem  # in working columns, without any separated rows
     coef: Floats  # in working columns
-    matrix: Floats  # (columns, working columns)
+    matrix: Any  # (columns, working columns); None for a penalised fit
     root: Floats | None  # the inverse information in the working coefficients is root @ root.T
     point: Point
     losses: list[float]
@@ -126,8 +127,8 @@ def _last_look(stint: Stint, goal: Goal) -> tuple[Point, Floats, Floats | None]:
     if not point.valid:
         raise ConvergenceError("the optimum could not be evaluated in float64")
     root = None
-    if goal.information and reuse:
-        root = run.model.factor.inverse_root()
+    if goal.information and reuse and isinstance(run.model.metric, Factor):
+        root = run.model.metric.inverse_root()
     elif goal.information and point.hessian is not None:
         root = (factorise(point.hessian) or factorise_with_ridge(point.hessian)).inverse_root()
     return point, problem.matrix(flat), root

@@ -31,12 +31,12 @@ def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> 
     for coef in starts if objective.problem.size else [np.zeros(objective.problem.shape)]:
         if (point := objective.evaluate(objective.problem.flat(coef), Ask(stride=1))).valid:
             return minimise(objective, point, goal)
-    if objective.exact and (sampled := _from_sample(objective)):
+    if objective.exact and (sampled := from_sample(objective)):
         return minimise(objective, sampled[0], goal, sampled[1])
     return minimise(objective, _valid_point(objective), goal)
 
 
-def _from_sample(objective: Objective) -> tuple[Point, Model] | None:
+def from_sample(objective: Objective, start: Floats | None = None) -> tuple[Point, Model] | None:
     """Fit a sample of the rows, to its own precision, unless it says too little."""
     problem = objective.problem
     if objective.pass_cost + objective.hessian_cost < WORTH_SAMPLING or problem.family.quadratic:
@@ -46,8 +46,9 @@ def _from_sample(objective: Objective) -> tuple[Point, Model] | None:
     every = min(int(wanted), schedule.widest_stride(objective))
     if every < SMALLEST_STRIDE // 2:
         return None
-    sample = Objective(problem, every)
-    point = sample.evaluate(problem.flat(next(_candidates(problem))), Ask(stride=1))
+    sample = objective.sampled(every)
+    start = problem.flat(next(_candidates(problem))) if start is None else start
+    point = sample.evaluate(start, Ask(stride=1))
     if not (point.valid and point.sums[sweep.SCORE_SQUARES]):
         return None
     # Rare events and uneven weights leave a few rows with all the information.

@@ -27,7 +27,7 @@ class Stint:
     def settled(self) -> bool:
         """Whether it converged, in columns that were as good as they can be made."""
         run = self.run
-        return run.converged and (run.model.factor.well_conditioned or len(run.losses) <= 2)
+        return run.converged and (run.model.metric.well_conditioned or len(run.losses) <= 2)
 
 
 def advance(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from glmkit.data.columns import Floats
+from glmkit.data.columns import GROUPINGS, Floats
 from glmkit.data.formula.encoder import Context, Encoded, Encoder, assemble, match_levels
 from glmkit.data.formula.evaluation import (
     Value,
@@ -227,7 +227,7 @@ def _read_extras(extras: Mapping[str, Any], table: Table) -> tuple[dict[str, Col
         if kept is not None and not kept.any():
             raise InputError(f"no row is complete: {name} is missing in all that remain")
         numeric = column.is_numeric if isinstance(column, Labels) else kind_of(column) == "number"
-        if name != "cluster" and not numeric:
+        if name not in GROUPINGS and not numeric:
             if isinstance(column, Labels):
                 refuse_disguised(given if named else name, column)
             raise InputError(f"{name} must be numbers, not text or dates")
@@ -239,7 +239,7 @@ def _finish_extra(name: str, column: Column, kept: Mask | None) -> NDArray[Any]:
     if find_gaps(column) is not None:
         refuse_infinite(name, column, kept)
     column = column if kept is None else column[kept]
-    if name == "cluster":
+    if name in GROUPINGS:
         if isinstance(column, Labels):
             return column.without_unused().codes
         return pd.factorize(column, sort=True)[0].astype(np.int32)

@@ -1,0 +1,171 @@
+"""`cv`: choose alpha by the deviance on rows that were held out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit import labelling
+from glmkit.data import inputs
+from glmkit.data.columns import Floats
+from glmkit.errors import InputError
+from glmkit.families import resolve
+from glmkit.inference.goodness import unit_misfit
+from glmkit.observations import Observations, observe
+from glmkit.paths import Path, grid, trace, working
+from glmkit.penalties import Settings
+from glmkit.results import Fit
+from glmkit.solve.penalised import conclusion
+from glmkit.solve.penalised.setup import Terms, prepare
+from glmkit.solve.problem import Problem
+
+MOST_FOLDS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """The result of `glmkit.cv`.
+
+    Attributes
+    ----------
+    alpha : float
+        The alpha with the least held-out deviance.
+    alpha_1se : float
+        The largest alpha whose held-out deviance is within one standard error of that.
+    fit, fit_1se : Fit
+        The fits to all the rows at those alphas.
+    alphas, deviance, se : array
+        Each alpha, its mean held-out deviance, and the standard error of that across the folds.
+    folds : array
+        The fold of each complete row.
+    path : Path
+        The fits to all the rows.
+    """
+
+    alpha: float
+    alpha_1se: float
+    fit: Fit
+    alphas: Floats = field(repr=False)
+    deviance: Floats = field(repr=False)
+    se: Floats = field(repr=False)
+    folds: NDArray[np.intp] = field(repr=False)
+    path: Path = field(repr=False)
+
+    @cached_property
+    def fit_1se(self) -> Fit:
+        return self.path.fit(self.alpha_1se)
+
+    def table(self) -> Any:
+        """A DataFrame of `deviance`, `se` and `nonzero`, with a row for each alpha."""
+        columns = {"deviance": self.deviance, "se": self.se, "nonzero": self.path.nonzero}
+        return labelling.frame(columns, self.alphas).rename_axis("alpha")
+
+
+def cv(
+    X: Any,
+    y: Any = None,
+    *,
+    family: Any,
+    link: Any = None,
+    data: Any = None,
+    folds: Any = 10,
+    seed: int = 0,
+    alphas: Any = 100,
+    l1_ratio: float = 1.0,
+    standardize: bool = True,
+    penalty_factor: Any = None,
+    groups: Any = None,
+    bounds: Any = None,
+    intercept: bool = True,
+    weights: Any = None,
+    frequency: Any = None,
+    offset: Any = None,
+    trials: Any = None,
+    context: Mapping[str, Any] | None = None,
+) -> CrossValidation:
+    """Choose alpha by cross-validation, and refit on all the rows.
+
+    `folds` is how many to draw with `seed`, keeping the share of each label the same in all; or each
+    row's fold, as an array or a column name. The other arguments are those of `path`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(100, 5))
+    >>> chosen = cv(X, X[:, 0] + X[:, 1] ** 3 > 0, family="bernoulli", folds=5)
+    >>> np.flatnonzero(chosen.fit_1se.coef[1:])
+    array([0, 1])
+    """
+    settings, drawn = (
+        Settings(l1_ratio, standardize, penalty_factor, groups, bounds),
+        isinstance(folds, int | np.integer),
+    )
+    extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
+    given = inputs.read(
+        X, y, data, intercept, extras | {"folds": None if drawn else folds}, context
+    )
+    with working(given) as bar:
+        observations, terms = (
+            observe(given, resolve(family, link), every_class=True),
+            settings.terms(given.coding),
+        )
+        problem = observations.problem
+        fold = _draw(observations, folds, seed) if drawn else given.extras["folds"]
+        sizes = np.bincount(fold, problem.row_weights)
+        if not 2 <= (count := np.count_nonzero(sizes)) <= MOST_FOLDS:
+            raise InputError(f"there must be from 2 to {MOST_FOLDS:,} folds, not {count:,}")
+        setup = prepare(problem, terms)
+        chosen = grid(setup, alphas)
+        bar.total = len(chosen) * (count + 1)
+        whole = Path(observations, setup, trace(setup, chosen, bar))
+        scores = np.array(
+            [_held_out(problem, fold == k, terms, chosen, bar) for k in np.flatnonzero(sizes)]
+        )
+        mean = np.average(scores, axis=0, weights=sizes[sizes > 0])
+        se = np.sqrt(
+            np.average((scores - mean) ** 2, axis=0, weights=sizes[sizes > 0]) / (count - 1)
+        )
+    if not np.isfinite(mean).any():
+        raise InputError(
+            "at every alpha, some held-out row is impossible under the fit to the other folds. "
+            "Each class, and each unpenalised level, must occur in two folds or more"
+        )
+    best = np.nanargmin(mean)
+    simpler = chosen[mean <= mean[best] + se[best]].max()
+    return CrossValidation(
+        float(chosen[best]), float(simpler), whole.fit(chosen[best]), chosen, mean, se, fold, whole
+    )
+
+
+def _draw(observations: Observations, count: int, seed: int) -> NDArray[np.intp]:
+    """Deal shuffled rows to the folds in turn, a label at a time."""
+    problem = observations.problem
+    present = np.flatnonzero(problem.row_weights)
+    if not 2 <= count <= len(present):
+        raise InputError(
+            f"folds must be from 2 to the number of rows, {len(present):,}, not {count}"
+        )
+    order = np.random.default_rng(seed).permutation(present)
+    if observations.classes is not None:
+        order = order[np.argsort(problem.y[order], kind="stable")]
+    fold = np.zeros(problem.design.rows, np.intp)
+    fold[order] = np.arange(len(order)) % count
+    return fold
+
+
+def _held_out(
+    problem: Problem, held: NDArray[np.bool_], terms: Terms, alphas: Floats, bar: Any
+) -> Floats:
+    """The mean deviance of the held rows at each alpha. They weigh nothing in the fit or the scaling."""
+    setup = prepare(replace(problem, weights=problem.row_weights * ~held), terms)
+    test, family = problem.take(np.flatnonzero(held & (problem.row_weights > 0))), problem.family
+    scores = []
+    for stop in trace(setup, alphas, bar):
+        eta = conclusion.estimate(setup, stop).eta(family, test.design, test.offset)
+        deviance = unit_misfit(family, eta, test.y)[0]
+        scores.append(
+            np.average(np.where(np.isnan(deviance), np.inf, deviance), weights=test.weights)
+        )
+    return np.array(scores)

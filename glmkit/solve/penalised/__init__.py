@@ -1,0 +1,1 @@
+"""Ridge, lasso, group lasso and bounds. They change Newton's inner step, and nothing else."""

@@ -1,0 +1,191 @@
+"""The Hessian of a penalised fit: a matrix where that is small enough, and otherwise a product.
+
+Each offers the two moves that `inner.py` alternates: a cheap one that finds which coefficients are
+zero or at a bound, and a linear solve over the others.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import iadd
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import blas
+
+from glmkit.data.columns import Floats
+from glmkit.kernels import blocks, descent, sweep
+from glmkit.kernels.simd import TILE
+from glmkit.solve.cholesky import factorise, factorise_with_ridge
+from glmkit.solve.penalised.penalty import Indices, Penalty
+from glmkit.solve.problem import Problem
+from glmkit.threads import over_rows
+
+RESIDUAL = (
+    0.02  # Conjugate gradients stop at this share of the first residual. Newton does the rest.
+)
+MOST_PRODUCTS = 500
+PROXIMAL_STEPS = 4
+# A sweep of coordinate descent costs about as much as a factorisation of this many columns.
+SWEEPS_PER_COLUMN = 1 / 15
+
+
+@dataclass(frozen=True)
+class Bend:
+    """The penalty's own Hessian where it is smooth: diag(diagonal) − Σ over groups of u uᵀ."""
+
+    diagonal: Floats
+    u: Floats
+    penalty: Penalty
+
+    def times(self, vector: Floats) -> Floats:
+        if self.penalty.group is None:
+            return self.penalty.ridge * vector
+        return self.diagonal * vector - self.u * self.penalty.group_sums(self.u * vector)
+
+    def matrix(self, chosen: Indices) -> Floats:
+        if (group := self.penalty.group) is None:
+            return np.diag(self.penalty.ridge[chosen])
+        u, group = self.u[chosen], group[chosen]
+        return np.diag(self.diagonal[chosen]) - np.outer(u, u) * (group == group[:, None])
+
+
+class Formed:
+    """The Hessian as a matrix, which BFGS updates keep useful as the coefficients move."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix = np.array(matrix, order="C")
+
+    def times(self, vector: Floats) -> Floats:
+        return self.matrix @ vector
+
+    def learn(self, step: Floats, change: Floats) -> None:
+        expected = self.matrix @ step
+        if step @ change > 0 and step @ expected > 0:
+            for vector, sign in ((change, 1), (expected, -1)):
+                blas.dger(sign / (step @ vector), vector, vector, a=self.matrix.T, overwrite_a=True)
+
+    def sort_out(self, z: Floats, slope: Floats, penalty: Penalty, accuracy: float) -> bool:
+        """Coordinate descent, for as long as a solve would take. True if that was enough."""
+        sweeps = 3 + int(SWEEPS_PER_COLUMN * max(np.count_nonzero(z), len(z) // 8))
+        arrays = penalty.ridge, penalty.lasso, penalty.lower, penalty.upper
+        return descent.descend(
+            self.matrix, z, slope, *arrays, *penalty.members, z.copy(), sweeps, accuracy
+        )
+
+    def solve(self, chosen: Indices, bend: Bend, vector: Floats) -> Floats:
+        matrix = self.matrix.take(chosen, 0).take(chosen, 1) + bend.matrix(chosen)
+        return (factorise(matrix) or factorise_with_ridge(matrix)).solve(vector[chosen])
+
+
+class Implicit:
+    """The Hessian as a product with a vector, in one pass over the rows."""
+
+    def __init__(self, problem: Problem, coef: Floats, expected: bool) -> None:
+        family = problem.family
+        self.problem = replace(problem, offset=problem.eta(problem.matrix(coef)))
+        self.kernel = family.expected if expected else family.observed
+        self.stretch = 1.0  # how much the diagonal understates the Hessian
+
+    def times(self, vector: Floats) -> Floats:
+        problem, design = self.problem, self.problem.design
+        stored = design.stored_coef(problem.matrix(vector))
+
+        def task(start: int, stop: int) -> Floats:
+            memory = blocks.workspace(design.storage, sweep.spare_rows(problem.family.predictors))
+            out = np.zeros((len(stored), design.stored + TILE))
+            sweep.hessian_times(
+                design.storage,
+                memory,
+                start,
+                stop,
+                problem.response,
+                self.kernel.address,
+                stored,
+                out,
+            )
+            return out
+
+        total = reduce(iadd, over_rows(task, design.rows, design.pass_cost(len(stored))))
+        return problem.flat(design.gather(total))
+
+    def learn(self, step: Floats, change: Floats) -> None:
+        """Each point has its own Hessian, so there is nothing to learn."""
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        """For each predictor, the columns' sums and squares under its own curvature."""
+        problem, step = self.problem, max(1, 2**22 // self.problem.family.predictors**2)
+        assert problem.offset is not None
+        diagonal = problem.fitted * (problem.fitted + 3) // 2
+        curvature = [
+            problem.family.evaluate(
+                self.kernel, problem.offset[:, at : at + step], problem.y[at : at + step]
+            )[diagonal]
+            for at in range(0, problem.design.rows, step)
+        ]
+        return problem.design.moments(problem.weighed(np.hstack(curvature)))
+
+    def _preconditioner(self, free: NDArray[np.bool_], extra: Floats) -> Callable[[Floats], Floats]:
+        """The inverse diagonal, as if the columns were centred. Sparse ones cannot be."""
+        problem, (sums, squares) = self.problem, self._moments
+        inside = problem.matrix(free.astype(np.float64))
+        means = (
+            sums / sums[:, :1] * inside * inside[:, :1] if problem.design.intercept else 0 * sums
+        )
+        means[:, :1] = 0.0
+        diagonal = np.maximum(squares - means * sums, 1e-12 * squares) + problem.matrix(extra)
+        inverse = inside / np.where(diagonal > 0, diagonal, 1.0)
+
+        def apply(vector: Floats) -> Floats:
+            residual = problem.matrix(vector)
+            result = (residual - means * residual[:, :1]) * inverse
+            result[:, 0] -= np.einsum("kj,kj->k", means, result)
+            return problem.flat(result)
+
+        return apply
+
+    def sort_out(self, z: Floats, slope: Floats, penalty: Penalty, accuracy: float) -> bool:
+        """A few proximal gradient steps, scaled by the diagonal."""
+        diagonal = self.problem.flat(self._moments[1])
+        diagonal = penalty.group_sums(diagonal) / penalty.group_sums(np.ones(len(z)))
+        diagonal = np.where(diagonal > 0, diagonal, 1.0)
+        taken = 0
+        while taken < PROXIMAL_STEPS:
+            move = penalty.proximal(z, slope, self.stretch * diagonal) - z
+            if not (assumed := move @ (diagonal * move)) > 0:
+                break
+            change = self.times(move)
+            if slope @ move + move @ change / 2 + penalty.change(z, move) <= 0:
+                z += move
+                slope += change
+                taken += 1
+                self.stretch = max(move @ change / assumed, self.stretch / 4)
+            elif (stretch := move @ change / assumed) > self.stretch:
+                self.stretch = stretch
+            else:  # Only rounding is left.
+                break
+        return False
+
+    def solve(self, chosen: Indices, bend: Bend, vector: Floats) -> Floats:
+        """Preconditioned conjugate gradients, which stop early and at a flat direction."""
+        free = np.zeros(len(vector), bool)
+        free[chosen] = True
+        precondition, residual = (
+            self._preconditioner(free, bend.diagonal - bend.u**2),
+            vector * free,
+        )
+        solution, direction = np.zeros(len(vector)), precondition(residual)
+        size = first = residual @ direction
+        for _ in range(MOST_PRODUCTS):
+            if not size > RESIDUAL**2 * first:
+                break
+            image = (self.times(direction) + bend.times(direction)) * free
+            if not (curvature := direction @ image) > 0:
+                break
+            solution += size / curvature * direction
+            residual -= size / curvature * image
+            eased = precondition(residual)
+            size, last = residual @ eased, size
+            direction = eased + size / last * direction
+        return solution[chosen]

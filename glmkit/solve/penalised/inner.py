@@ -1,0 +1,83 @@
+"""Newton's step under a penalty: the minimum of a quadratic model plus that penalty."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmkit.data.columns import Floats
+from glmkit.solve.penalised.hessians import Bend, Formed, Implicit
+from glmkit.solve.penalised.penalty import Penalty
+
+MOST_ROUNDS = 30
+ENOUGH = 1e-3  # A round that adds less than this share to the model's fall is the last.
+SHORTER_STEPS = (1.0, 0.5, 0.1)
+
+
+@dataclass
+class ProximalMetric:
+    """See `objective.Metric`. With `accuracy`, a fall of the model that small is not worth having."""
+
+    hessian: Formed | Implicit
+    penalty: Penalty
+    accuracy: float = 0.0
+    well_conditioned: bool = True
+
+    def learn(self, step: Floats, change: Floats) -> None:
+        self.hessian.learn(step, change)
+
+    def step(self, coef: Floats, gradient: Floats) -> tuple[Floats, float]:
+        penalty, z, slope, fallen = self.penalty, coef.copy(), gradient.copy(), 0.0
+        if penalty.smooth:
+            z += self._newton_move(z, slope)
+        for _ in range(0 if penalty.smooth else MOST_ROUNDS):
+            if self.hessian.sort_out(z, slope, penalty, self.accuracy) and self.accuracy:
+                break
+            whole = self._solve_support(z, slope)
+            before, fallen = (
+                fallen,
+                -((gradient + slope) @ (z - coef) / 2 + penalty.change(coef, z - coef)),
+            )
+            if whole and fallen - before <= max(ENOUGH * fallen, self.accuracy):
+                break
+        step = z - coef
+        return step, max(-float(gradient @ step) - penalty.change(coef, step), 0.0)
+
+    def _newton_move(self, z: Floats, slope: Floats) -> Floats:
+        """Newton's step over the coefficients that are neither held at 0 nor at a bound."""
+        penalty, norms = self.penalty, self.penalty.norms(z)
+        chosen = np.flatnonzero(
+            ((norms > 0) | (penalty.lasso == 0)) & (z > penalty.lower) & (z < penalty.upper)
+        )
+        norms = np.where(norms > 0, norms, 1.0)
+        tension = penalty.lasso / norms
+        bend = Bend(penalty.ridge + tension, np.sqrt(tension) * z / norms, penalty)
+        move = np.zeros(len(z))
+        move[chosen] = self.hessian.solve(chosen, bend, -(slope + bend.diagonal * z))
+        return move
+
+    def _solve_support(self, z: Floats, slope: Floats) -> bool:
+        """Take as much of that step as lowers the model. False if the support was in its way."""
+        penalty, move = self.penalty, self._newton_move(z, slope)
+        # How much of the step each coefficient can take before it turns round or meets a bound.
+        inward = -penalty.group_sums(z * move)
+        to_zero = np.where(
+            (penalty.lasso > 0) & (inward > 0), penalty.group_sums(z * z) / inward, np.inf
+        )
+        to_bound = np.where(
+            move != 0, (np.where(move > 0, penalty.upper, penalty.lower) - z) / move, np.inf
+        )
+        nearest = min(to_zero.min(initial=1.0), to_bound.min(initial=1.0))
+        for length in [
+            *(s for s in SHORTER_STEPS if s > nearest),
+            *(nearest * s for s in SHORTER_STEPS),
+        ]:
+            target = np.clip(
+                np.where(to_zero <= length, 0.0, z + length * move), penalty.lower, penalty.upper
+            )
+            taken = target - z
+            change = self.hessian.times(taken)
+            if (slope + change / 2) @ taken + penalty.change(z, taken) < 0:
+                z[:] = target
+                slope += change
+                return nearest == 1
+        return True

@@ -1,0 +1,54 @@
+"""The loss plus a penalty, for Newton's method."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+from glmkit.data.columns import Floats
+from glmkit.kernels import sweep
+from glmkit.solve.objective import Ask, Metric, Objective, Point
+from glmkit.solve.penalised.hessians import Formed, Implicit
+from glmkit.solve.penalised.inner import ProximalMetric
+from glmkit.solve.penalised.penalty import Penalty
+from glmkit.solve.problem import Problem
+
+LARGEST_MATRIX = 3000  # coefficients
+PRODUCTS_PER_SOLVE = 150  # Forming and factorising a Hessian may cost as many passes as this.
+
+
+class PenalisedObjective(Objective):
+    """A point's loss includes the penalty. Its gradient and Hessian do not."""
+
+    def __init__(
+        self, problem: Problem, penalty: Penalty, accuracy: float = 0.0, every: int = 1
+    ) -> None:
+        super().__init__(problem, every)
+        self.penalty, self.accuracy = penalty, accuracy
+        size = len(problem.fitted) * problem.design.stored
+        cost = self.hessian_cost + self.factor_cost
+        self.formed = size <= LARGEST_MATRIX and (
+            cost < PRODUCTS_PER_SOLVE * self.pass_cost or not penalty.smooth
+        )
+        self.factor_cost = 0.0  # Steps factorise what they need, whether the Hessian is new or not.
+        if not self.formed:
+            self.hessian_cost = 0.0
+
+    def sampled(self, every: int) -> Self:
+        return type(self)(self.problem, self.penalty, self.accuracy, every)
+
+    def evaluate(self, coef: Floats, ask: Ask) -> Point:
+        # The inner step needs a convex model, which only the expected curvature always gives.
+        expected = not self.problem.family.convex
+        point = super().evaluate(coef, Ask(ask.stride if self.formed else 0, expected, ask.report))
+        point.ask = ask if self.formed else ask._replace(stride=1)
+        if not self.formed:
+            point.hessian = lambda: Implicit(self.problem, coef, expected)
+        return self.priced(point)
+
+    def priced(self, point: Point) -> Point:
+        """The same point under this objective's penalty."""
+        finite = 0 * point.loss
+        return replace(point, loss=point.sums[sweep.LOSS] + self.penalty.value(point.coef) + finite)
+
+    def metric(self, point: Point, last: Any) -> tuple[Metric, bool]:
+        hessian = Formed(point.hessian) if self.formed else point.hessian()
+        return ProximalMetric(hessian, self.penalty, self.accuracy), True

@@ -1,0 +1,82 @@
+"""A penalty on a flat vector of coefficients."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmkit.data.columns import Floats
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """½ Σ ridge·z² + Σ lasso·‖z in the group‖, with lower ≤ z ≤ upper.
+
+    Every array has a value for each coefficient. A coefficient in a group with others has no bounds,
+    and shares its `lasso` with them.
+    """
+
+    ridge: Floats
+    lasso: Floats
+    lower: Floats
+    upper: Floats
+    group: Indices | None = None  # None if each coefficient is its own
+
+    def times(self, strength: float) -> "Penalty":
+        return replace(self, ridge=self.ridge * strength, lasso=self.lasso * strength)
+
+    def take(self, chosen: Indices) -> "Penalty":
+        group = (
+            None if self.group is None else np.unique(self.group[chosen], return_inverse=True)[1]
+        )
+        arrays = (values[chosen] for values in (self.ridge, self.lasso, self.lower, self.upper))
+        return Penalty(*arrays, group=group)  # type: ignore[misc]
+
+    @cached_property
+    def bounded(self) -> NDArray[np.bool_]:
+        return np.isfinite(self.lower) | np.isfinite(self.upper)
+
+    @cached_property
+    def smooth(self) -> bool:
+        return not (self.lasso.any() or self.bounded.any())
+
+    @cached_property
+    def members(self) -> tuple[Indices, Indices]:
+        """The coefficients in order of their groups, and where each group starts among them."""
+        if self.group is None:
+            return np.arange(len(self.ridge)), np.arange(len(self.ridge) + 1)
+        return np.argsort(self.group, kind="stable"), np.append(0, np.bincount(self.group).cumsum())
+
+    def group_sums(self, values: Floats) -> Floats:
+        """For each coefficient, the sum over its group."""
+        return values if self.group is None else np.bincount(self.group, values)[self.group]
+
+    def norms(self, z: Floats) -> Floats:
+        return np.abs(z) if self.group is None else np.sqrt(self.group_sums(z * z))
+
+    def value(self, z: Floats) -> float:
+        share = 1.0 if self.group is None else 1 / self.group_sums(np.ones(len(z)))
+        return float((self.ridge * z) @ z / 2 + (self.lasso * share) @ self.norms(z))
+
+    def change(self, z: Floats, step: Floats) -> float:
+        """value(z + step) − value(z), without cancellation."""
+        squares, norms = step * (2 * z + step), self.norms(z) + self.norms(z + step)
+        return float(squares @ (self.ridge / 2 + self.lasso / np.where(norms > 0, norms, 1.0)))
+
+    def proximal(self, z: Floats, slope: Floats, curvature: Floats) -> Floats:
+        """The minimum of the penalty plus a separable quadratic about z. Groups share a curvature."""
+        pull = curvature * z - slope
+        kept = np.maximum(1 - self.lasso / np.maximum(self.norms(pull), 1e-300), 0.0)
+        return np.clip(pull * kept / (curvature + self.ridge), self.lower, self.upper)
+
+    def pressure(self, gradient: Floats) -> Floats:
+        """How many times stronger the lasso must be to hold each coefficient at 0."""
+        push = np.clip(
+            -gradient, np.where(self.lower < 0, -np.inf, 0), np.where(self.upper > 0, np.inf, 0)
+        )
+        return np.divide(
+            self.norms(push), self.lasso, out=np.full(len(push), np.inf), where=self.lasso > 0
+        )

@@ -1,0 +1,155 @@
+"""Solves one penalty after another on a fixed set of columns, each from where the last ended."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glmkit.data.columns import Floats
+from glmkit.errors import ConvergenceError
+from glmkit.kernels import sweep
+from glmkit.solve import boundary
+from glmkit.solve.newton import Goal, Run, minimise
+from glmkit.solve.objective import Ask
+from glmkit.solve.penalised.inner import ProximalMetric
+from glmkit.solve.penalised.objective import PenalisedObjective
+from glmkit.solve.penalised.penalty import Indices
+from glmkit.solve.penalised.setup import Setup
+from glmkit.solve.problem import Problem
+from glmkit.solve.starts import from_sample
+
+# A fit is promised within 1e-5·|coef| + 1e-6·max|coef|, and a path within 1e-6 of the objective.
+OWN_SHARE, LARGEST_SHARE = 3e-6, 3e-7
+PATH_ACCURACY = 2e-7
+MOST_STINTS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Stop:
+    """The optimum at one alpha."""
+
+    alpha: float
+    columns: Indices  # those that took part
+    coef: Floats  # (fitted, those columns), in working units
+    deviance: float
+    objective: float
+    losses: list[float]
+    on_boundary: bool
+
+
+class Walker:
+    """It keeps the last point and the last Hessian, so that a small step costs one pass."""
+
+    def __init__(self, setup: Setup, columns: Indices, coef: Floats, objective: float) -> None:
+        whole, self.columns, self.objective = setup.problem, columns, objective
+        assert whole.free is not None
+        free, self.scale = whole.free[:, columns], setup.scale[columns]
+        design = whole.design if len(columns) == whole.shape[1] else whole.design.narrowed(columns)
+        self.problem = replace(whole, design=design, free=None if free.all() else free)
+        places = np.arange(whole.free.size).reshape(whole.shape)[:, columns]
+        self.penalty = setup.penalty.take(self.problem.flat(places))
+        self.coef = np.clip(
+            self.problem.flat(coef[:, columns]), self.penalty.lower, self.penalty.upper
+        )
+        self.run: Run | None = None
+        self.wasted = 0.0  # the cost of the passes that a newer Hessian would have saved
+        self.deviance_offset = setup.deviance_offset
+
+    def solve(self, alpha: float, precise: bool) -> Stop:
+        """The coefficients themselves are accurate if `precise`, and otherwise the objective."""
+        penalty = self.penalty.times(alpha)
+        while True:
+            accuracy = 0.0 if precise else PATH_ACCURACY * self.objective
+            objective = PenalisedObjective(self.problem, penalty, accuracy / 4)
+            goal = Goal(
+                report=True,
+                measure=self._error
+                if precise
+                else lambda _, __, fall: math.sqrt(fall / accuracy) if fall else 0.0,
+            )  # noqa: B023
+            run, on_boundary = self._converge(objective, goal)
+            point = (
+                run.point
+                if run.point.ask.report
+                else objective.evaluate(run.point.coef, Ask(report=True))
+            )
+            # The last step was not evaluated, and is too short to need more than its slope.
+            deviance = point.sums[sweep.DEVIANCE] + 2 * float(
+                point.gradient @ (run.coef - point.coef)
+            )
+            deviance = max(deviance - self.deviance_offset, 0.0)
+            assumed, self.objective = self.objective, deviance / 2 + penalty.value(run.coef)
+            if precise or self.objective >= assumed / 2:
+                coef = self.problem.matrix(run.coef)
+                return Stop(
+                    alpha, self.columns, coef, deviance, self.objective, run.losses, on_boundary
+                )
+
+    def _error(self, coef: Floats, step: Floats, decrement: float) -> float:
+        """How many times the promised accuracy a step is, in standard units and in the caller's."""
+        size, moved = (np.abs(self.problem.matrix(values)) for values in (coef + step, step))
+        worst, skip = 0.0, int(self.problem.design.intercept and size[:, 1:].any())
+        for unit in (1.0, self.scale):
+            largest = (size * unit)[:, skip:].max(initial=0.0)
+            allowed = OWN_SHARE * size * unit + LARGEST_SHARE * largest
+            worst = max(
+                worst,
+                np.divide(moved * unit, allowed, out=moved * 0, where=moved > 0).max(initial=0.0),
+            )
+        return worst
+
+    def _converge(self, objective: PenalisedObjective, goal: Goal) -> tuple[Run, bool]:
+        run = self._stints(objective, goal, 1 if boundary.has_edge(self.problem) else MOST_STINTS)
+        if not run.converged and boundary.has_edge(self.problem):
+            for nudge in boundary.NUDGES:
+                run, self.run = (
+                    self._eased(objective, boundary.nudged(self.problem, nudge), goal),
+                    None,
+                )
+            run = replace(run, coef=run.point.coef)
+        if not run.converged:
+            raise ConvergenceError(
+                "the penalised fit did not converge. If bounded or unpenalised columns separate "
+                "the data, there is no optimum: penalise them"
+            )
+        return run, boundary.touches(self.problem, self.problem.matrix(run.coef))
+
+    def _eased(self, objective: PenalisedObjective, problem: Problem, goal: Goal) -> Run:
+        self.run = None
+        return self._stints(
+            PenalisedObjective(problem, objective.penalty),
+            replace(goal, measure=self._error),
+            MOST_STINTS,
+        )
+
+    def _stints(self, objective: PenalisedObjective, goal: Goal, most: int) -> Run:
+        for _ in range(most):
+            run = self._resume(objective, goal)
+            self.run, self.coef = run if run.converged else None, run.point.coef
+            if run.converged:
+                break
+        return run
+
+    def _resume(self, objective: PenalisedObjective, goal: Goal) -> Run:
+        last = self.run
+        if last is not None and self.wasted <= objective.hessian_cost:
+            assert isinstance(last.model.metric, ProximalMetric)
+            metric = replace(
+                last.model.metric, penalty=objective.penalty, accuracy=objective.accuracy
+            )
+            point = objective.priced(replace(last.point, hessian=None))
+            run = minimise(objective, point, goal, replace(last.model, metric=metric))
+            self.wasted += max(len(run.losses) - 2, 0) * objective.pass_cost
+            return run
+        self.wasted = 0.0
+        if (
+            last is None
+            and objective.formed
+            and not objective.accuracy
+            and (sampled := from_sample(objective, self.coef))
+        ):
+            return minimise(objective, sampled[0], goal, sampled[1])
+        point = objective.evaluate(self.coef, Ask(stride=1, report=True))
+        if not point.valid:
+            raise ConvergenceError("the bounds put some row's mean outside the link's range")
+        return minimise(objective, point, goal)
