@@ -43,7 +43,7 @@ def seconds(call: Callable[[], Any]) -> float:
 
 
 def run(contest: Contest) -> Outcome:
-    """Time glmkit, and the fastest peer at the loosest tolerance that matches glmkit's objective."""
+    """Time glmkit, and each peer at the loosest tolerance that matches glmkit's objective."""
     reached = contest.objective(contest.ours())
     margin = contest.accuracy * abs(reached)
     ours, best = seconds(contest.ours), ("none qualified", float("inf"))

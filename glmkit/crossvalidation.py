@@ -88,8 +88,8 @@ def cv(
 ) -> CrossValidation:
     """Choose alpha by cross-validation, and refit on all the rows.
 
-    `folds` is how many to draw with `seed`, keeping the share of each label the same in all; or each
-    row's fold, as an array or a column name. The other arguments are those of `path`.
+    `folds` is how many to draw with `seed`, keeping the share of each label the same in all; or
+    each row's fold, as an array or a column name. The other arguments are those of `path`.
 
     Examples
     --------
@@ -158,7 +158,7 @@ def _draw(observations: Observations, count: int, seed: int) -> NDArray[np.intp]
 def _held_out(
     problem: Problem, held: NDArray[np.bool_], terms: Terms, alphas: Floats, bar: Any
 ) -> Floats:
-    """The mean deviance of the held rows at each alpha. They weigh nothing in the fit or the scaling."""
+    """The held rows' mean deviance at each alpha. They weigh nothing in the fit or the scaling."""
     setup = prepare(replace(problem, weights=problem.row_weights * ~held), terms)
     test, family = problem.take(np.flatnonzero(held & (problem.row_weights > 0))), problem.family
     scores = []

@@ -60,8 +60,8 @@ def fit(
     intercept : bool
         Whether to put an intercept before the columns of X. A formula says so itself.
     weights, frequency, offset, trials, cluster : array or column name, optional
-        Prior weights, which divide the variance; counts of repeated rows; a term added to the linear
-        predictor; for binomial families, what y counts the successes of; and each row's cluster.
+        Prior weights, which divide the variance; counts of repeated rows; a term added to η;
+        for binomial families, what y counts the successes of; and each row's cluster.
     cov : {"model", "HC0", "HC1", "HC2", "HC3", "cluster", None}
         How to estimate the covariance of the coefficients. None skips it, which is faster.
     firth : bool

@@ -13,7 +13,7 @@ from glmkit.data.coding import Coding, Rows
 from glmkit.data.columns import Floats
 from glmkit.data.response import Categories
 from glmkit.errors import InputError, unknown
-from glmkit.families import Family
+from glmkit.families import Family, shape
 from glmkit.observations import Observations, offset_matrix
 from glmkit.solve.solution import Estimate, Solution
 
@@ -96,6 +96,13 @@ class Model:
         if self.cov_root is None:
             raise InputError(f"{purpose} needs the covariance: fit again without cov=None")
         return self.cov_root
+
+    def mean(self, eta: Floats) -> Floats:
+        """E[y], which for some densities depends on the dispersion too."""
+        return self.family.mean(eta, self.dispersion)
+
+    def mean_jacobian(self, eta: Floats) -> Floats:
+        return shape.mean_jacobian(self.family, eta, self.dispersion)
 
     def eta(self, rows: Rows) -> Floats:
         """Every predictor (predictors, rows)."""

@@ -68,7 +68,7 @@ def observe(
 def offset_matrix(
     offset: Floats | None, predictors: int, fitted: NDArray[np.int64]
 ) -> Floats | None:
-    """A private copy (predictors, rows) of an offset for every predictor, or for the fitted ones."""
+    """A private copy (predictors, rows) of an offset for all predictors, or the fitted ones."""
     if offset is None:
         return None
     columns = np.atleast_2d(offset.T)
@@ -111,7 +111,11 @@ def _response(
     if trials is not None:
         arrays.require(name, (y >= 0) & (y <= trials), y, "must be between 0 and the trials", kept)
         y = y / np.where(trials > 0, trials, 1.0)
-    family.check_support(y[present])
+    if fault := family.unsupported(y[present]):
+        rows = np.arange(len(y))
+        hint = " (to count successes, pass trials=)" if family.response == "proportion" else ""
+        rule = f"must be {fault[1]} for the {family.name} family{hint}"
+        arrays.require(name, rows != rows[present][fault[0]], y, rule, kept)
     return y, (0, 1) if family.response == "proportion" else None
 
 

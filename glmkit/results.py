@@ -175,7 +175,7 @@ class Fit:
     def fitted(self) -> Any:
         """The fitted means of the training rows that were kept."""
         eta = diagnostics.eta(self._model, self._rows())
-        return self._per_training_row(self._model.family.mean(eta))
+        return self._per_training_row(self._model.mean(eta))
 
     def predict(
         self,

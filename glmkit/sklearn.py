@@ -69,7 +69,7 @@ class _GLM(BaseEstimator):
 class GLMRegressor(RegressorMixin, _GLM):
     """A generalized linear model of a numeric response.
 
-    The parameters are those of `glmkit.fit`. `family` is "gaussian" by default, and there is a slight
+    The parameters are those of `glmkit.fit`. `family` is "gaussian" by default. There is a slight
     ridge, as scikit-learn's own estimators have: ``alpha=0`` gives maximum likelihood.
 
     Attributes
@@ -118,7 +118,8 @@ class GLMClassifier(ClassifierMixin, _GLM):
 
     Examples
     --------
-    >>> GLMClassifier().fit([[1], [2], [3], [4]], ["no", "no", "yes", "yes"]).predict([[0], [5]]).tolist()
+    >>> model = GLMClassifier().fit([[1], [2], [3], [4]], ["no", "no", "yes", "yes"])
+    >>> model.predict([[0], [5]]).tolist()
     ['no', 'yes']
     """
 
@@ -149,7 +150,7 @@ class GLMClassifier(ClassifierMixin, _GLM):
             return np.log(self.predict_proba(X, offset))
 
     def decision_function(self, X: Any, offset: Any = None) -> Any:
-        """The linear predictor of each class; for two classes, one that is positive for the second."""
+        """Each class's linear predictor; for two classes, one that is positive for the second."""
         eta = self._predict(X, offset, "link")
         if eta.ndim == 1:
             return eta - resolve(self.family or "bernoulli", self.link).start(0.5)

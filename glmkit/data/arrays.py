@@ -26,7 +26,7 @@ def numbers(name: str, values: Any) -> NDArray[np.floating]:
     if isinstance(values, str):
         raise InputError(f"{name}={values!r} names a column, but the data has no column names")
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     if _is_sparse(values):
         raise InputError(f"{name} is a sparse matrix: pass it as a dense array")
     try:
@@ -99,6 +99,13 @@ def require(
         place = np.unravel_index(np.argmin(good), good.shape)
         row = place[0] if kept is None else np.flatnonzero(kept)[place[0]]
         raise InputError(f"{name} {rule}, but row {row} is {_shown(values[place])}")
+
+
+def complete(name: str, codes: NDArray[Any], rows: int) -> NDArray[Any]:
+    """A label's code for each row. A negative code is a missing label."""
+    if len(missing := np.flatnonzero(one_per_row(name, codes, rows) < 0)):
+        raise InputError(f"{name} must not be missing, but row {missing[0]} is")
+    return codes
 
 
 def require_finite(design: Design) -> None:

@@ -147,7 +147,7 @@ class Design:
         return norms
 
     def _total(self, product: Any, values: Floats, shape: tuple[int, ...], cost: float) -> Floats:
-        values = np.require(values, np.float64, "CW")
+        values = np.require(values, np.float64, ["C", "W"])
 
         def task(start: int, stop: int) -> Floats:
             out, memory = np.zeros(shape), blocks.workspace(self.storage, len(values))

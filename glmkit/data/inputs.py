@@ -53,7 +53,7 @@ def _read_arrays(X: Any, y: Any, intercept: bool, extras: Mapping[str, Any]) -> 
     X = arrays.matrix("X", X)
     if not (rows := len(X)):
         raise InputError("X has no rows")
-    read = {
+    read: dict[str, Any] = {
         name: _group_codes(name, value, rows)
         if name in GROUPINGS
         else arrays.finite(name, value, rows, wide=name == "offset").copy()
@@ -70,9 +70,7 @@ def _group_codes(name: str, values: Any, rows: int) -> NDArray[np.intp]:
 
     if isinstance(values, str):
         raise InputError(f"{name}={values!r} names a column, but X has no column names")
-    codes = arrays.one_per_row(name, as_labels(as_column(name, values)).codes, rows)
-    arrays.require(name, codes >= 0, np.broadcast_to(None, rows), "must not be missing")
-    return codes
+    return arrays.complete(name, as_labels(as_column(name, values)).codes, rows)
 
 
 def _read_table(

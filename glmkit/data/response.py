@@ -39,9 +39,7 @@ def read(y: Any, rows: int) -> Floats | Categories:
     column = as_column("y", y)
     if not isinstance(column, Labels):
         return arrays.finite("y", column, rows).copy()
-    codes = arrays.one_per_row("y", column.codes, rows)
-    arrays.require("y", codes >= 0, np.broadcast_to(None, rows), "must not be missing")
-    return Categories(codes, column.levels, column.ordered)
+    return Categories(arrays.complete("y", column.codes, rows), column.levels, column.ordered)
 
 
 def as_numbers(name: str, y: Floats | Categories, family: str) -> Floats:
@@ -91,7 +89,7 @@ def as_classes(name: str, y: Floats | Categories, present: Any) -> tuple[Floats,
 def _used(name: str, y: Floats | Categories, present: Any, advice: str) -> Categories:
     """The labels of the rows that are `present`. Other labels become the first."""
     if not isinstance(y, Categories):
-        whole = y.astype(np.int64)
+        whole: NDArray[Any] = y.astype(np.int64)
         if not (whole == y)[present].all():
             values = np.unique(y[present])
             # A few other numbers can only be labels, unless they could be proportions.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from glmkit.errors import InputError
 from glmkit.families import symbolic
 from glmkit.kernels.kernel import Floats, Kernel
+from glmkit.kernels.records import Range
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +87,8 @@ class Family(abc.ABC):
         return None
 
     @abc.abstractmethod
-    def check_support(self, y: Floats) -> None:
-        """Raise `InputError` at the first response that the family cannot take."""
+    def unsupported(self, y: Floats) -> tuple[int, Range] | None:
+        """The first row whose response the family cannot take, and what it can take."""
 
     @abc.abstractmethod
     def start(self, mean_statistic: float) -> float:
@@ -122,12 +123,3 @@ class Family(abc.ABC):
     @abc.abstractmethod
     def parameters(self, eta: Floats) -> dict[str, Floats]:
         """The density's own parameters, by name."""
-
-
-def refuse_rows(name: str, y: Floats, allowed: NDArray[np.bool_], requirement: object) -> None:
-    """Raise `InputError` at the first row of y that is not allowed."""
-    if not allowed.all():
-        row = int(allowed.argmin())
-        raise InputError(
-            f"y must be {requirement} for the {name} family, but row {row} is {y[row]:.15g}"
-        )

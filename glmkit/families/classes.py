@@ -8,7 +8,7 @@ from typing import NoReturn
 import numpy as np
 
 from glmkit.errors import InputError
-from glmkit.families.base import Family, refuse_rows
+from glmkit.families.base import Family
 from glmkit.kernels.kernel import Floats, Kernel, kernel
 from glmkit.kernels.records import ClassesCode, Range
 
@@ -23,12 +23,14 @@ class ClassFamily(Family):
     def with_classes(self, classes: int) -> Family:
         return class_family(self.code, classes)
 
-    def check_support(self, y: Floats) -> None:
+    def unsupported(self, y: Floats) -> tuple[int, Range] | None:
         indices = Range(0, self.predictors - 1, step=1)
-        refuse_rows(self.name, y, indices.bounds(y) & (y == np.rint(y)), indices)
+        allowed = indices.bounds(y) & (y == np.rint(y))
+        return None if allowed.all() else (int(allowed.argmin()), indices)
 
     def evaluate(self, kernel: Kernel, eta: Floats, y: Floats) -> Floats:
-        self.with_classes(len(eta)).check_support(np.asarray(y))  # Kernels index η by y.
+        if fault := self.with_classes(len(eta)).unsupported(np.asarray(y)):  # Kernels index η by y.
+            raise InputError(f"y must be {fault[1]}, but row {fault[0]} is {y[fault[0]]:g}")
         return super().evaluate(kernel, eta, y)
 
     def mean(self, eta: Floats, dispersion: float = 1.0) -> Floats:

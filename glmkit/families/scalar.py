@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glmkit.families import numerical
-from glmkit.families.base import Family, refuse_rows
+from glmkit.families.base import Family
 from glmkit.kernels.kernel import Floats, kernel
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 
@@ -26,15 +26,15 @@ class ScalarFamily(Family):
         first = np.ascontiguousarray(np.ravel(first), np.float64)
         return kernel(function, outputs)(first, first if y is None else y, self.constant_values)
 
-    def check_support(self, y: Floats) -> None:
+    def unsupported(self, y: Floats) -> tuple[int, Range] | None:
         support = self.code.support
-        if not len(y):
-            return
-        least, most = y.min(), y.max()
         if not support.is_discrete:
+            least, most = y.min(), y.max()
             support = self._without_bad_ends(support, least, most)
-        if not (support.bounds(least) and support.bounds(most)) or support.is_discrete:
-            refuse_rows(self.name, y, numerical.contains(support, y), support)
+            if support.bounds(least) and support.bounds(most):
+                return None
+        allowed = numerical.contains(support, y)
+        return None if allowed.all() else (int(allowed.argmin()), support)
 
     def _without_bad_ends(self, support: Range, least: float, most: float) -> Range:
         """The support, less any end that the data reach and that has no finite likelihood."""

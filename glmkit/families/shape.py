@@ -14,7 +14,7 @@ RAREST_SHARE = 1e-12  # stands in for a class that no row has
 class Cone(NamedTuple):
     """Each row's margins: combinations of its predictors that decide whether its loss has a limit.
 
-    The loss stays bounded along a direction that keeps every margin at 0, or grows one that `grows`.
+    The loss never rises along a direction that grows those marked `grows`, and holds the others.
     """
 
     kind: NDArray[np.integer]  # (rows,)
@@ -60,10 +60,10 @@ def null_eta(
     return np.array([family.start(total / weights.sum())])
 
 
-def mean_jacobian(family: Family, eta: Floats) -> Floats:
+def mean_jacobian(family: Family, eta: Floats, dispersion: float) -> Floats:
     """The derivatives (means, predictors, rows) of `family.mean`, which are 0 in a limit."""
     if family.response != "classes":
-        return np.where(np.isinf(eta), 0.0, family.mean_slope(eta))[None]
+        return np.where(np.isinf(eta), 0.0, family.mean_slope(eta, dispersion))[None]
     # Under the canonical link these are the curvature.
     curvature = family.evaluate(family.expected, eta, np.zeros(eta.shape[1]))
     order = np.arange(len(eta))

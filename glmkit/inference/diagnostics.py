@@ -31,14 +31,14 @@ def residuals(model: Model, training: Training, kind: str, seed: Any = 0) -> Flo
     if kind not in KINDS:
         raise InputError(f"kind must be one of {', '.join(map(repr, KINDS))}, not {kind!r}")
     observations, family, linear = training.observations, model.family, eta(model, training)
-    y, mean, weights = observations.problem.y, family.mean(linear), observations.single_weights
+    y, mean, weights = observations.problem.y, model.mean(linear), observations.single_weights
     if kind == "response":
         return (y == np.arange(len(mean))[:, None] if family.response == "classes" else y) - mean
     _require_one_predictor(model, f"{kind} residuals")
     if kind == "quantile":
         return _quantile_residuals(model, training, mean[0], seed)[None]
     # The score says on which side of its fit a row is, even where T(y) is not y.
-    side = -np.sign(family.evaluate(family.score, linear, y)[1] * family.mean_slope(linear))
+    side = -np.sign(family.evaluate(family.score, linear, y)[1] * model.mean_jacobian(linear)[0, 0])
     squares = goodness.unit_misfit(family, linear, y)[int(kind == "pearson")]
     side = np.where(np.isfinite(linear) & np.isfinite(side), side, np.sign(y - mean))
     return np.where((weights > 0) & (side != 0), side * np.sqrt(weights * squares), 0.0)
@@ -89,7 +89,7 @@ def simulate(model: Model, training: Training, draws: int, seed: Any) -> Floats:
         raise InputError(
             f"draws must be from 1 to {MOST_DRAWS // rows:,} for these rows, not {draws!r}"
         )
-    mean, present = model.family.mean(eta(model, training)), observations.problem.row_weights > 0
+    mean, present = model.mean(eta(model, training)), observations.problem.row_weights > 0
     values = np.full((draws, rows), np.nan)
     if model.family.response == "classes":
         uniform = random.random((draws, present.sum()))

@@ -15,7 +15,6 @@ import numpy as np
 from glmkit.data.coding import Rows
 from glmkit.data.columns import Floats
 from glmkit.errors import DataChangedError, InputError, warn
-from glmkit.families.shape import mean_jacobian
 from glmkit.inference import wald
 from glmkit.model import Model, Training
 from glmkit.solve.basis import standardised
@@ -112,8 +111,8 @@ class Scenarios:
                 f"the formula is undefined for some of these values of {', '.join(changes)}"
             )
         counted, eta = shares != 0, model.eta(rows)
-        means = np.where(counted, model.family.mean(eta), 0.0)
-        slopes = mean_jacobian(model.family, eta)[:, model.estimate.fitted]
+        means = np.where(counted, model.mean(eta), 0.0)
+        slopes = model.mean_jacobian(eta)[:, model.estimate.fitted]
         slopes = np.where(counted, slopes * shares, 0.0).reshape(-1, len(shares))
         gradient = rows.design.transposed_times(slopes).reshape(len(means), -1)
         if (np.isinf(eta) & counted & (eta != self._fitted_eta)).any():

@@ -6,7 +6,6 @@ from glmkit.data.coding import Rows
 from glmkit.data.columns import Floats
 from glmkit.data.design import CHUNK_ENTRIES
 from glmkit.errors import InputError
-from glmkit.families.shape import mean_jacobian
 from glmkit.inference.variances import row_variances
 from glmkit.inference.wald import critical_value
 from glmkit.model import Model
@@ -17,7 +16,7 @@ def predict(model: Model, rows: Rows, scale: str) -> Floats:
     if scale not in ("response", "link"):
         raise InputError(f"scale must be 'response' or 'link', not {scale!r}")
     eta = model.eta(rows)
-    return eta if scale == "link" else model.family.mean(eta)
+    return eta if scale == "link" else model.mean(eta)
 
 
 @np.errstate(all="ignore")
@@ -36,8 +35,8 @@ def with_errors(model: Model, rows: Rows, scale: str, level: float) -> dict[str,
         width = np.where(se == 0, 0.0, critical * se / (estimate * (1 - estimate)))
         ends = [special.expit(special.logit(estimate) + s * width) for s in (-1, 1)]
     else:  # Likewise, the interval of η.
-        ends = [family.mean(np.clip(eta + s * critical * se, *family.eta_range)) for s in (-1, 1)]
-        se = se * np.abs(family.mean_slope(eta))
+        ends = [model.mean(np.clip(eta + s * critical * se, *family.eta_range)) for s in (-1, 1)]
+        se = se * np.abs(model.mean_jacobian(eta)[0])
     return {"estimate": estimate, "se": se, "lower": np.minimum(*ends), "upper": np.maximum(*ends)}
 
 
@@ -60,7 +59,7 @@ def _share_errors(model: Model, rows: Rows, eta: Floats) -> Floats:
         change = design.times(moves, at.start, at.stop).reshape(
             root.shape[1], len(fitted), at.stop - start
         )
-        jacobian = mean_jacobian(model.family, eta[:, at])[:, fitted]
+        jacobian = model.mean_jacobian(eta[:, at])[:, fitted]
         change = np.einsum("mki,dki->dmi", jacobian, change)
         variance[:, at] = np.einsum("dmi,dmi->mi", change, change)
     return np.sqrt(variance)

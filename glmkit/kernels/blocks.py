@@ -25,7 +25,7 @@ class Storage(NamedTuple):
     slabs: NDArray[np.int64]  # per dense array: address, row step, column step, item size, columns
     affine: Floats  # (2, dense columns): a stored x is loaded as x * affine[0] + affine[1]
     factors: NDArray[np.int64]  # per factor: address of codes, address of values or 0, first level
-    sparse: tuple[int, int, int]  # the addresses of a CSR matrix's three arrays, or zeros
+    sparse: tuple[int, ...]  # the addresses of a CSR matrix's three arrays, or zeros
     height: int  # rows in a block, a multiple of STRIP
 
 

@@ -69,7 +69,7 @@ def transposed_times(
 def moments(
     storage: Storage, memory: Floats, start: int, stop: int, w: Floats, out: Floats
 ) -> None:
-    """Add the columns' sums under each of the weights w[k] to out[0], and their squares' to out[1]."""
+    """Add the columns' sums under each of the weights w[k] to out[0], and of squares to out[1]."""
     block = blocks.open_block(storage, memory)
     weights, _ = simd.carve(block.spare, len(w), storage.height)
     for first in range(start, stop, storage.height):

@@ -1,7 +1,7 @@
 """What numba cannot say: raw addresses, prefetches, and register tiles in LLVM's vector types.
 
 Each intrinsic returns the function that emits its instructions. The Python loops in those functions
-run at compile time, so they are unrolled. The vectors are portable: LLVM splits them to suit the CPU.
+run at compile time, so they are unrolled. LLVM splits the vectors to suit the CPU.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,7 +10,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic as _intrinsic
+
+intrinsic: Any = _intrinsic  # Its type stubs do not know that callers omit the first argument.
 
 LANES = 8  # doubles in a vector, and the side of a transposed tile
 TILE = 4  # the side of a tile of inner products
@@ -90,7 +92,7 @@ def prefetch(typing: Any, address: Any) -> _Emitter:
 
 @intrinsic
 def call_kernel(typing: Any, address: Any, eta: Any, y: Any, constants: Any, out: Any) -> _Emitter:
-    """Call the family kernel at `address` on eta (predictors, rows), filling out (outputs, rows)."""
+    """Call the family kernel at `address` on eta (predictors, rows), to fill `out`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         arrays = [
@@ -229,7 +231,7 @@ def add_strip(
 
 @intrinsic
 def transpose_tile(typing: Any, source: Any, step: Any, affine: Any, x: Any, j: Any, t: Any) -> Any:
-    """x[j + c, t + r] = source[r * step + c] * affine[0, j + c] + affine[1, j + c], r, c < LANES."""
+    """x[j + c, t + r] = source[r * step + c], scaled and shifted, for r and c below LANES."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vectors = _Vectors(context, builder)

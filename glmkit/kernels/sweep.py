@@ -123,8 +123,11 @@ def sweep(
     gradient: Floats,
     hessian: Floats,
 ) -> np.uint64:
-    """Add rows start:stop to totals (SUMS,), gradient (fitted, columns) and hessian (pairs, columns,
-    columns), and return their checksum. `start` is a multiple of the block's height."""
+    """Add rows start:stop to the totals, the gradient and the Hessian, and return their checksum.
+
+    The shapes are (SUMS,), (fitted, columns) and (pairs, columns, columns). `start` is a multiple
+    of the block's height.
+    """
     height, fitted, predictors = storage.height, response.fitted, response.predictors
     block = blocks.open_block(storage, memory)
     # Each place in a block has its own sums: they vectorise, and lose fewer digits.

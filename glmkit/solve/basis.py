@@ -1,6 +1,7 @@
 """Working columns: combinations of the design's that are of size 1 and far from collinear."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,7 +77,7 @@ def _extent(design: Design, weights: Floats | None, stride: int) -> tuple[Floats
     (low, high), start = np.empty((2, sum(map(width, design.parts)))), int(design.intercept)
     low[:start] = high[:start] = 1.0
     present = None if weights is None or weights[::stride].all() else weights[::stride, None] > 0
-    where = {} if present is None else {"where": present}
+    where: dict[str, Any] = {} if present is None else {"where": present}
     for part in design.parts[start:]:
         columns, start = slice(start, start + width(part)), start + width(part)
         if isinstance(part, Coded):
@@ -104,7 +105,7 @@ def independent(basis: Basis) -> tuple[Basis, Floats]:
 
 
 def reweighted(basis: Basis, coef: Floats) -> Basis:
-    """A basis for this one's working columns that is well conditioned under the weights at `coef`."""
+    """A basis for this one's columns that is well conditioned under the weights at `coef`."""
     problem, family = basis.problem, basis.problem.family
     curvature = family.evaluate(family.expected, problem.eta(coef), problem.y)
     diagonal = problem.fitted * (problem.fitted + 3) // 2

@@ -45,7 +45,8 @@ def follow_barrier(base: Basis) -> Stint | None:
 
     It starts afresh, because a run that the edge has stopped is jammed against it.
     """
-    problem, path = base.problem, []
+    problem = base.problem
+    path: list[Floats] = []
     for nudge in NUDGES:
         eased = replace(base, problem=nudged(problem, nudge))
         # The barrier's own scale for the decrement is √τ, and near its end the path is linear in τ.

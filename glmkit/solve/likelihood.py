@@ -26,7 +26,7 @@ MOST_STINTS = 60  # Newton can need a step for each factor of e between a mean a
 # The solver probes invalid means and ill-conditioned matrices, and checks all that it uses.
 @np.errstate(all="ignore")
 def maximise(problem: Problem, information: bool = True, firth: bool = False) -> Solution:
-    """The maximum of the likelihood, or its limit. `information` asks for the inverse information."""
+    """The maximum of the likelihood, or its limit. `information` asks for its inverse too."""
     require_room(problem)
     goal = Goal(report=True, information=information)
     basis, start = bases.standardised(problem), None

@@ -105,7 +105,7 @@ class Objective:
         )
         width, pairs = design.stored + TILE, self.pairs if ask.stride else 0
 
-        def task(start: int, stop: int) -> tuple[int, Floats, Floats, Floats]:
+        def task(start: int, stop: int) -> tuple[Any, ...]:
             memory = blocks.workspace(storage, sweep.spare_rows(family.predictors))
             out = (
                 np.zeros(sweep.SUMS),
@@ -138,7 +138,7 @@ class Objective:
 def derivatives(
     family: Family, X: Floats, y: Floats, coef: Floats, weights: Floats | None = None
 ) -> tuple[float, Floats, Floats]:
-    """The loss, its gradient (predictors, columns) and its Hessian, exactly as the solver gets them.
+    """The loss, its gradient (predictors, columns) and its Hessian, as the solver gets them.
 
     X is used as given, and every predictor has coefficients. This is what verification checks.
     """

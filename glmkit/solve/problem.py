@@ -67,7 +67,7 @@ class Problem:
     @cached_property
     def evenness(self) -> float:
         """1 for equal weights and no repeated rows, and less otherwise."""
-        squares = self.design.rows if self.weights is None else self.weights @ self.weights
+        squares = self.design.rows if self.weights is None else float(self.weights @ self.weights)
         return self.total_weight**2 / (squares * max(self.observations, 1.0))
 
     @cached_property
@@ -111,7 +111,7 @@ class Problem:
         return eta if self.offset is None else np.add(eta, self.offset, out=eta)
 
     def weighed(self, values: Floats) -> Floats:
-        """Values (..., rows) times the weights. A row without weight gives 0, whatever its value."""
+        """Values (..., rows) times the weights. A row without weight always gives 0."""
         if self.weights is None:
             return values
         return np.where(self.weights > 0, values, 0.0) * self.weights

@@ -1,8 +1,8 @@
 """Finds the columns that depend on earlier ones, and repairs those that nearly do.
 
 This is Gram–Schmidt, carried out on XᵀWX wherever that is accurate. A column too close to the
-earlier ones for that is replaced by its residual on them, formed from the rows themselves. The result
-is as accurate as a QR factorisation, but only the troublesome columns are ever expanded.
+earlier ones for that is replaced by its residual on them, formed from the rows themselves. The
+result is as accurate as a QR factorisation, but only the troublesome columns are ever expanded.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from glmkit.data.columns import Floats
 from glmkit.solve.cholesky import factorise
 from glmkit.solve.objective import EPSILON
 
-# Column x is aliased if its residual x − Σcⱼxⱼ is below this share of ‖x‖ + Σ|cⱼ|‖xⱼ‖: then rounding
+# Column x is aliased if its residual x − Σcⱼxⱼ is below this share of ‖x‖ + Σ|cⱼ|‖xⱼ‖: rounding
 # the data could explain it. Aliased columns stay under a tenth of this, others exceed it tenfold.
 ALIASED = 300 * EPSILON
 # A residual whose square is below this share of the squares it came from is formed explicitly.
@@ -36,7 +36,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Reduction:
-    """Independent, well-conditioned combinations of the columns, and the combinations that vanish."""
+    """Independent, well-conditioned combinations of the columns, and those that vanish."""
 
     kept: NDArray[np.intp]
     combinations: Floats  # (columns, columns): X @ combinations[:, j] takes the place of column j

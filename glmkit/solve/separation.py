@@ -1,9 +1,10 @@
 """Finds a direction along which the loss falls for ever, and the model that is its limit.
 
-Each row has a few *margins*, linear in η, whose growth never raises its loss. A separating direction
-grows some margins and leaves the rest exactly as they are. Only margins that are already easy are
-suspected: the direction must lie in the null space of the others, which is usually empty, and a linear
-program settles what is left. Every direction is checked on all rows, so there are no false alarms.
+Each row has a few *margins*, linear in η, whose growth never raises its loss. A separating
+direction grows some margins and leaves the rest exactly as they are. Only margins that are already
+easy are suspected: the direction must lie in the null space of the others, which is usually empty,
+and a linear program settles what is left. Every direction is checked on all the rows, so there are
+no false alarms.
 """
 
 from dataclasses import dataclass, replace
@@ -168,7 +169,7 @@ def _limit(
 ) -> Limit:
     problem, cone = margins.basis.problem, margins.cone
     # A row leaves when all its margins do. Otherwise an offset pushes the separated ones far out.
-    gone = (separated | ~cone.margins.any(axis=2)[cone.kind].T).all(axis=0)
+    gone = (separated | (np.abs(cone.margins).sum(axis=2) == 0)[cone.kind].T).all(axis=0)
     offset = problem.offset
     if len(partly := np.flatnonzero(separated.any(axis=0) & ~gone)):
         shape = (problem.family.predictors, problem.design.rows)

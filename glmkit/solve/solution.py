@@ -97,7 +97,7 @@ def conclude(
     aliases: Floats | None = None,
     limit: separation.Limit | None = None,
 ) -> Solution:
-    """The solution at a settled stint, which ran on `base`'s working columns if that is given."""
+    """The solution at a settled stint, which ran on `base`'s columns if that is given."""
     problem = stint.basis.problem
     point, coef, root = _last_look(stint, goal)
     matrix = stint.basis.matrix if base is None else base.matrix @ stint.basis.matrix

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -86,7 +87,7 @@ def _candidates(problem: Problem) -> Iterator[Floats]:
     design, family = problem.design, problem.family
     level = null_eta(family, problem.y, problem.weights, problem.fitted)[problem.fitted]
     offset = None if problem.offset is None else problem.offset[problem.fitted]
-    present = problem.row_weights > 0 if offset is not None or not design.intercept else None
+    present: Any = problem.row_weights > 0 if offset is not None or not design.intercept else None
 
     def constant(values: Floats) -> Floats:
         coef = np.zeros(problem.shape)
@@ -100,8 +101,9 @@ def _candidates(problem: Problem) -> Iterator[Floats]:
         gram = design.gram(present.astype(np.float64))
         factor = factorise(gram) or factorise_with_ridge(gram)
         yield np.array([factor.solve(sums) for sums in design.transposed_times(target)])
-        for extreme in (np.max, np.min) if offset is not None else ():
-            yield constant(level - extreme(offset[:, present], axis=1))
+        if offset is not None:
+            yield constant(level - offset[:, present].max(axis=1))
+            yield constant(level - offset[:, present].min(axis=1))
         yield np.zeros(problem.shape)
         if family.predictors == 1 and np.isfinite(family.eta_range).any():
             from glmkit.solve.programs import inside_range

@@ -8,7 +8,6 @@ import numpy as np
 from derivations import accuracy
 from derivations.accuracy import Error, Evaluate
 from derivations.oracle import HUGE, Oracle
-from glmkit.errors import InputError
 from glmkit.families import Family
 
 # A float64 scan is a thousand times cheaper than the oracle, so it goes first and picks suspects.
@@ -59,16 +58,9 @@ def errors(
 
 def responses(family: Family, oracle: Oracle, generator: np.random.Generator) -> list[float]:
     """Responses that a fit accepts, and for built-ins a fraction such as the solver may pass."""
-    ys = [y for y in accuracy.sample_responses(oracle.support, generator) if _accepts(family, y)]
+    drawn = accuracy.sample_responses(oracle.support, generator)
+    ys = [y for y in drawn if not family.unsupported(np.array([y]))]
     return [*ys, ys[0] + generator.uniform() * (ys[1] - ys[0])] if family.builtin else ys
-
-
-def _accepts(family: Family, y: float) -> bool:
-    try:
-        family.check_support(np.array([y]))
-    except InputError:
-        return False
-    return True
 
 
 def _edges(family: Family, generator: np.random.Generator) -> list[float]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import derivations
+from glmkit import fit
 from glmkit.errors import InputError
 from glmkit.families import family, kernel_source, resolve
 
@@ -55,13 +56,13 @@ def test_a_wrong_name_or_constant_is_explained(call, message):
 )
 def test_the_first_response_outside_the_support_is_named(spec, y, message):
     with pytest.raises(InputError, match=message):
-        resolve(spec).check_support(np.array(y, float))
+        fit(range(len(y)), y, family=spec)
 
 
 @pytest.mark.parametrize("spec", ["exponential", family("tweedie", power=1.99)])
 def test_a_zero_that_is_in_the_support_has_a_finite_deviance(spec):
     resolved, y = resolve(spec), np.zeros(1)
-    resolved.check_support(y)
+    assert resolved.unsupported(y) is None
     assert np.isfinite(resolved.evaluate(resolved.misfit, np.ones((1, 1)), y)).all()
 
 

@@ -41,7 +41,7 @@ def widened(setup: Setup, stop: Stop) -> Floats:
 
 
 def estimate(setup: Setup, stop: Stop) -> Estimate:
-    """Aliasing and separation can involve only the plain columns, so they are as in the null fit."""
+    """Only the plain columns can be aliased or separate, so that is as in the null fit."""
     null, plain, working = setup.null.estimate, setup.plain, widened(setup, stop)
     finite = setup.original(working)
     rows = slice(len(finite) - len(null.fitted), None)

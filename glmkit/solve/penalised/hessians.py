@@ -67,7 +67,7 @@ class Formed:
 
     def sort_out(self, z: Floats, slope: Floats, penalty: Penalty, accuracy: float) -> bool:
         """Coordinate descent, for as long as a solve would take. True if that was enough."""
-        sweeps = 3 + int(SWEEPS_PER_COLUMN * max(np.count_nonzero(z), len(z) // 8))
+        sweeps = 3 + int(SWEEPS_PER_COLUMN * max(int(np.count_nonzero(z)), len(z) // 8))
         arrays = penalty.ridge, penalty.lasso, penalty.lower, penalty.upper
         return descent.descend(
             self.matrix, z, slope, *arrays, *penalty.members, z.copy(), sweeps, accuracy
@@ -153,15 +153,16 @@ class Implicit:
         taken = 0
         while taken < PROXIMAL_STEPS:
             move = penalty.proximal(z, slope, self.stretch * diagonal) - z
-            if not (assumed := move @ (diagonal * move)) > 0:
+            if not (assumed := float(move @ (diagonal * move))) > 0:
                 break
             change = self.times(move)
+            stretch = float(move @ change) / assumed
             if slope @ move + move @ change / 2 + penalty.change(z, move) <= 0:
                 z += move
                 slope += change
                 taken += 1
-                self.stretch = max(move @ change / assumed, self.stretch / 4)
-            elif (stretch := move @ change / assumed) > self.stretch:
+                self.stretch = max(stretch, self.stretch / 4)
+            elif stretch > self.stretch:
                 self.stretch = stretch
             else:  # Only rounding is left.
                 break

@@ -15,7 +15,7 @@ SHORTER_STEPS = (1.0, 0.5, 0.1)
 
 @dataclass
 class ProximalMetric:
-    """See `objective.Metric`. With `accuracy`, a fall of the model that small is not worth having."""
+    """See `objective.Metric`. A fall of the model below `accuracy` is not worth having."""
 
     hessian: Formed | Implicit
     penalty: Penalty
@@ -35,7 +35,7 @@ class ProximalMetric:
             whole = self._solve_support(z, slope)
             before, fallen = (
                 fallen,
-                -((gradient + slope) @ (z - coef) / 2 + penalty.change(coef, z - coef)),
+                -(float((gradient + slope) @ (z - coef)) / 2 + penalty.change(coef, z - coef)),
             )
             if whole and fallen - before <= max(ENOUGH * fallen, self.accuracy):
                 break

@@ -15,7 +15,7 @@ Indices = NDArray[np.intp]
 class Penalty:
     """½ Σ ridge·z² + Σ lasso·‖z in the group‖, with lower ≤ z ≤ upper.
 
-    Every array has a value for each coefficient. A coefficient in a group with others has no bounds,
+    Every array has a value for each coefficient. One in a group with others has no bounds,
     and shares its `lasso` with them.
     """
 
@@ -32,8 +32,8 @@ class Penalty:
         group = (
             None if self.group is None else np.unique(self.group[chosen], return_inverse=True)[1]
         )
-        arrays = (values[chosen] for values in (self.ridge, self.lasso, self.lower, self.upper))
-        return Penalty(*arrays, group=group)  # type: ignore[misc]
+        ridge, lasso = self.ridge[chosen], self.lasso[chosen]
+        return Penalty(ridge, lasso, self.lower[chosen], self.upper[chosen], group)
 
     @cached_property
     def bounded(self) -> NDArray[np.bool_]:
@@ -67,7 +67,7 @@ class Penalty:
         return float(squares @ (self.ridge / 2 + self.lasso / np.where(norms > 0, norms, 1.0)))
 
     def proximal(self, z: Floats, slope: Floats, curvature: Floats) -> Floats:
-        """The minimum of the penalty plus a separable quadratic about z. Groups share a curvature."""
+        """The minimum of the penalty plus a quadratic about z, with one curvature a group."""
         pull = curvature * z - slope
         kept = np.maximum(1 - self.lasso / np.maximum(self.norms(pull), 1e-300), 0.0)
         return np.clip(pull * kept / (curvature + self.ridge), self.lower, self.upper)

@@ -7,6 +7,7 @@ column, and the path goes on from the last that held.
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glmkit.data.columns import Floats
 from glmkit.solve.penalised.penalty import Indices
@@ -82,7 +83,7 @@ def _pressure(setup: Setup, gradient: Floats) -> Floats:
     return pressure.reshape(gradient.shape).max(axis=0)
 
 
-def _likeliest(setup: Setup, coef: Floats, pressure: Floats, held: Floats) -> Indices:
+def _likeliest(setup: Setup, coef: Floats, pressure: Floats, held: NDArray[np.bool_]) -> Indices:
     terms = setup.terms
     chosen = held | coef.any(axis=0) | np.isinf(pressure) | (terms.lower > 0) | (terms.upper < 0)
     spare = FEWEST_SPARE + int(SPARE_SHARE * chosen.sum())

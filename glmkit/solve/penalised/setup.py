@@ -1,4 +1,4 @@
-"""From a problem and the caller's penalty to standardised columns and the fit that starts a path."""
+"""From a problem and the caller's penalty to standardised columns and a starting fit."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -120,7 +120,8 @@ def _describe(problem: Problem) -> tuple[Floats, Floats, NDArray[np.bool_]]:
     design, weights = problem.design, problem.row_weights
     # Measuring from the heaviest row loses no digits to a large mean.
     origin = (
-        design.take(weights.argmax()[None]).transposed_times(np.ones((1, 1)))[0] * design.is_dense
+        design.take(weights.argmax(keepdims=True)).transposed_times(np.ones((1, 1)))[0]
+        * design.is_dense
     )
     moved = replace(design, shift=origin, scale=np.ones(design.columns))
     (mean,), (square,) = moved.moments(weights[None] / problem.total_weight)
@@ -143,7 +144,5 @@ def _penalty(terms: Terms, predictors: int, scale: Floats) -> Penalty:
             np.where(alone, own, np.tile(terms.group, predictors)), return_inverse=True
         )[1]
     ridge = terms.factor * (1 - terms.l1_ratio) * unit**2
-    arrays = (
-        np.tile(a, predictors) for a in (ridge, lasso, terms.lower / scale, terms.upper / scale)
-    )
-    return Penalty(*arrays, group=group)  # type: ignore[misc]
+    arrays = np.tile([ridge, lasso, terms.lower / scale, terms.upper / scale], predictors)
+    return Penalty(arrays[0], arrays[1], arrays[2], arrays[3], group)

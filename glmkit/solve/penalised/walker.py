@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -37,6 +38,11 @@ class Stop:
     on_boundary: bool
 
 
+def _excess(accuracy: float, coef: Floats, step: Floats, decrement: float) -> float:
+    """How many times too long a step is, where the objective may miss by `accuracy`."""
+    return math.sqrt(decrement / accuracy) if accuracy else math.inf if decrement else 0.0
+
+
 class Walker:
     """It keeps the last point and the last Hessian, so that a small step costs one pass."""
 
@@ -47,7 +53,7 @@ class Walker:
         design = whole.design if len(columns) == whole.shape[1] else whole.design.narrowed(columns)
         self.problem = replace(whole, design=design, free=None if free.all() else free)
         places = np.arange(whole.free.size).reshape(whole.shape)[:, columns]
-        self.penalty = setup.penalty.take(self.problem.flat(places))
+        self.penalty = setup.penalty.take(places[free])
         self.coef = np.clip(
             self.problem.flat(coef[:, columns]), self.penalty.lower, self.penalty.upper
         )
@@ -61,12 +67,7 @@ class Walker:
         while True:
             accuracy = 0.0 if precise else PATH_ACCURACY * self.objective
             objective = PenalisedObjective(self.problem, penalty, accuracy / 4)
-            goal = Goal(
-                report=True,
-                measure=self._error
-                if precise
-                else lambda _, __, fall: math.sqrt(fall / accuracy) if fall else 0.0,
-            )  # noqa: B023
+            goal = Goal(report=True, measure=self._error if precise else partial(_excess, accuracy))
             run, on_boundary = self._converge(objective, goal)
             point = (
                 run.point
