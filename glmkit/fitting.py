@@ -7,16 +7,19 @@ import numpy as np
 
 from glmkit import notices
 from glmkit.data import inputs
-from glmkit.errors import InputError
+from glmkit.errors import InputError, unknown
 from glmkit.families import Family, resolve
 from glmkit.inference import covariance, goodness
 from glmkit.model import Model, Training
 from glmkit.observations import observe
 from glmkit.penalties import Settings
 from glmkit.results import Fit
+from glmkit.solve.gradient import ascend
 from glmkit.solve.likelihood import maximise
 from glmkit.solve.penalised.conclusion import minimise_penalised
 from glmkit.threads import serial_blas
+
+SOLVERS = ("newton", "gradient")
 
 
 def fit(
@@ -41,6 +44,7 @@ def fit(
     groups: Any = None,
     bounds: Any = None,
     reference: Any = None,
+    solver: str = "newton",
     context: Mapping[str, Any] | None = None,
 ) -> Fit:
     """Fit a generalized linear model by maximum likelihood, with or without a penalty.
@@ -80,6 +84,8 @@ def fit(
         Limits on the coefficients of named terms, or of every column. None means no limit.
     reference : label, optional
         The multinomial class whose coefficients are 0. By default it is the first.
+    solver : {"newton", "gradient"}
+        Plain gradient ascent is for learning from: compare the fits' `history`.
     context : mapping, optional
         Functions and constants for the formula. By default, the caller's own variables.
 
@@ -103,6 +109,10 @@ def fit(
         raise InputError(
             "a fit with a penalty or bounds takes neither firth=True nor a robust cov="
         )
+    if solver not in SOLVERS:
+        raise unknown("solver", solver, SOLVERS)
+    if solver == "gradient" and (penalised or firth):
+        raise InputError("solver='gradient' takes no penalty, no bounds and no firth=True")
     if firth:
         _check_firth(chosen)
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
@@ -115,6 +125,8 @@ def fit(
             solution = minimise_penalised(
                 observations.problem, settings.terms(given.coding, alpha > 0), alpha
             )
+        elif solver == "gradient":
+            solution = ascend(observations.problem, cov is not None)
         else:
             solution = maximise(observations.problem, cov is not None, firth)
         penalty = {"alpha": float(alpha), "l1_ratio": float(l1_ratio)} if penalised else None
@@ -165,7 +177,7 @@ def _model(
         df_resid=_tidy(df_resid),
         deviance=deviance,
         dispersion=dispersion,
-        iterations=len(solution.losses) - 1,
+        gaps=tuple(max(loss - solution.losses[-1], 0.0) for loss in solution.losses),
     )
 
 

@@ -35,7 +35,9 @@ class Model:
     df_resid: float
     deviance: float
     dispersion: float
-    iterations: int
+    gaps: tuple[
+        float, ...
+    ]  # how far the loss was above its least, at the start and after each step
 
     @cached_property
     def predictor_names(self) -> tuple[Any, ...] | None:

@@ -41,7 +41,7 @@ class Fit:
         self.status, self.rank = model.estimate.status, model.estimate.rank
         self.family, self.link = model.family.name, model.family.link
         self.constants, self.classes = dict(model.family.constants), model.classes
-        self.n, self.df_resid, self.iterations = model.n, model.df_resid, model.iterations
+        self.n, self.df_resid, self.iterations = model.n, model.df_resid, len(model.gaps) - 1
         self.deviance, self.dispersion = model.deviance, model.dispersion
         self.alpha = model.penalty["alpha"] if model.penalty else 0.0
 
@@ -107,6 +107,17 @@ class Fit:
             return None
         shown = np.where(np.isinf(self._model.coef), direction.reshape(-1), 0.0)
         return labelling.coefficients(self._model, shown, "direction")
+
+    @property
+    def history(self) -> Any:
+        """A DataFrame with a row for the start and for each step of the solver.
+
+        `gap` is how far the log-likelihood at unit dispersion, less any penalty, was from its
+        maximum. `deviance` is the final one plus twice that.
+        """
+        gaps = np.array(self._model.gaps)
+        columns = {"deviance": self.deviance + 2 * gaps, "gap": gaps}
+        return labelling.frame(columns, None).rename_axis("iteration")
 
     @property
     def derivation(self) -> Any:

@@ -25,7 +25,6 @@ _PLAIN: dict[str, Any] = {
     "n": int | float,
     "dropped": int,
     "df_resid": int | float,
-    "iterations": int,
 }
 _MEASURES = ("null_deviance", "loglik")
 _MATRICES = ("finite", "shown", "alias_probe", "direction", "limit_probe")
@@ -51,6 +50,7 @@ def _state(model: Model, measures: Mapping[str, float]) -> dict[str, Any]:
         "deviance": _dump(model.deviance),
         "dispersion": _dump(model.dispersion),
         **{name: _dump(measures[name]) for name in _MEASURES},
+        "gaps": _dump(model.gaps),
         "status": estimate.status,
         "rank": estimate.rank,
         "fitted": estimate.fitted.tolist(),
@@ -195,6 +195,7 @@ def _model(state: Mapping[str, Any], family: families.Family, coding: Coding) ->
         estimate=estimate,
         cov_root=matrix("cov_root", len(fitted) * columns, len((state["cov_root"] or [()])[0])),
         **{name: state[name] for name in _PLAIN},
+        gaps=tuple(map(float, state["gaps"])),
         deviance=float(state["deviance"]),
         dispersion=float(state["dispersion"]),
     )

@@ -5,9 +5,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-import glmkit
+from glmkit import __version__
 from glmkit.cli import demo, derive, verify
 
+DESCRIPTION = "Generalized linear models, derived from their densities."
 COMMANDS = {
     "derive": (derive, "show a family's checked derivation"),
     "verify": (verify, "compare the compiled kernels with their densities"),
@@ -16,8 +17,8 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="glmkit", description=glmkit.__doc__)
-    parser.add_argument("--version", action="version", version=f"glmkit {glmkit.__version__}")
+    parser = argparse.ArgumentParser(prog="glmkit", description=DESCRIPTION)
+    parser.add_argument("--version", action="version", version=f"glmkit {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for name, (module, purpose) in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")

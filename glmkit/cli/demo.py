@@ -2,8 +2,8 @@
 
 import argparse
 
-import glmkit
-from glmkit.families import kernel_source
+from glmkit import fitting
+from glmkit.families import kernel_source, resolve
 
 SOURCE = """\
 Damage to O-rings on the 23 Space Shuttle flights before the loss of Challenger, by the
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
         "damage": [1] * len(DAMAGED) + [0] * len(UNDAMAGED),
     }
     _stage("DERIVE: from the Bernoulli mass function to the sigmoid and Newton's method")
-    print(glmkit.families.resolve("bernoulli").derivation.text())
+    print(resolve("bernoulli").derivation.text())
 
     _stage("GENERATE: the kernels that this derivation becomes")
     print(kernel_source("bernoulli"))
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 1
 
     _stage("FIT: logistic regression with those kernels")
-    fit = glmkit.fit("damage ~ temperature", flights, family="bernoulli")
+    fit = fitting.fit("damage ~ temperature", flights, family="bernoulli")
     print(SOURCE, "", fit.summary(), "", sep="\n")
     (chance,) = fit.predict({"temperature": CHALLENGER})
     print(f"At {CHALLENGER} °F, far colder than any of them, the chance of damage is {chance:.4f}.")

@@ -17,6 +17,7 @@ from glmkit.kernels.simd import LANES, STRIP, TILE
 Floats = NDArray[np.float64]
 
 CACHE_LINE = 64  # bytes
+LEAD = 8192  # How many bytes ahead of a row-major read to prefetch.
 
 
 class Storage(NamedTuple):
@@ -71,41 +72,45 @@ def open_block(storage: Storage, memory: Floats) -> Block:
 
 
 @inner
-def _load_slab(source, address, slab, affine, x, first, rows, ahead):  # type: ignore[no-untyped-def]
-    """Copy `rows` rows of one array into x[first:], and prefetch the block `ahead` rows on."""
+def _load_slab(
+    source: Any, at: int, slab: Any, affine: Floats, x: Floats, first: int, rows: int
+) -> None:
+    """Copy `rows` rows from the address `at` into x[first:], prefetching those to come."""
     row_step, column_step, size, width = slab[1], slab[2], slab[3], slab[4]
-    done = 0
-    if column_step == 1 and width >= LANES:
-        done = rows // LANES * LANES
-        for t in range(0, done, LANES):
-            for start in range(0, width, LANES):
-                j = min(start, width - LANES)  # The last tile overlaps its neighbour.
-                at = t * row_step + j
-                for r in range(LANES):
-                    simd.prefetch(address + (at + (ahead + r) * row_step) * size)
-                simd.transpose_tile(simd.advance(source, at), row_step, affine, x, first + j, t)
-    if done < rows:
-        for j in range(width):
-            column = simd.advance(source, j * column_step)
-            if row_step == 1:
-                for line in range(0, rows * size, CACHE_LINE):
-                    simd.prefetch(address + (j * column_step + ahead) * size + line)
-            scale, shift, target = affine[0, first + j], affine[1, first + j], x[first + j]
+    done = rows // LANES * LANES if column_step == 1 and width >= LANES else 0
+    ahead = LANES + LEAD // (width * size + 1)  # rows
+    for t in range(0, done, LANES):
+        for start in range(0, width, LANES):
+            coming = at + ((t + ahead) * row_step + start * LANES) * size
+            for line in range(LANES):
+                simd.prefetch(coming + line * LANES * size)
+            j = min(start, width - LANES)  # The last tile overlaps its neighbour.
+            tile = simd.advance(source, t * row_step + j)
+            simd.transpose_tile(tile, row_step, affine, x, first + j, t)
+    for j in range(width if done < rows else 0):
+        column, target = simd.advance(source, j * column_step), x[first + j]
+        scale, shift = affine[0, first + j], affine[1, first + j]
+        for line in range(0, rows * size if row_step == 1 else 0, CACHE_LINE):
+            simd.prefetch(at + (j * column_step + rows) * size + line)
+        if row_step == 0:
+            value = column[0] * scale + shift
+            for t in range(rows):
+                target[t] = value
+        else:
             for t in range(np.uint64(done), np.uint64(rows)):
                 target[t] = column[np.int64(t) * row_step] * scale + shift
 
 
 @inner
-def load(storage: Storage, start: int, rows: int, ahead: int, block: Block) -> None:
+def load(storage: Storage, start: int, rows: int, block: Block) -> None:
     """Fill the block with `rows` rows from `start`. Rows past those keep stale, finite values."""
-    first = 0
-    for s in range(len(storage.slabs)):
-        slab = storage.slabs[s]
+    first, affine = 0, storage.affine
+    for slab in storage.slabs:
         at = slab[0] + start * slab[1] * slab[3]
         if slab[3] == 8:
-            _load_slab(simd.doubles(at), at, slab, storage.affine, block.x, first, rows, ahead)
+            _load_slab(simd.doubles(at), at, slab, affine, block.x, first, rows)
         else:
-            _load_slab(simd.singles(at), at, slab, storage.affine, block.x, first, rows, ahead)
+            _load_slab(simd.singles(at), at, slab, affine, block.x, first, rows)
         first += slab[4]
     if block.has_entries:
         _load_entries(storage, start, rows, block)

@@ -11,6 +11,7 @@ import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_njit: Any = numba.njit  # Its type stubs leave out some of the options.
 
 # `contract` allows fused multiply-adds and nothing else: full fastmath makes isfinite(nan) true.
 # NumPy's error model turns a division by zero into inf, where Python's would raise inside C code.
@@ -44,25 +45,23 @@ def cached(decorator: Callable[..., Any], function: Callable[..., Any], **option
 
 def entry(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    return cached(numba.njit, function, nogil=True, **_NO_ALLOCATION)
+    return cached(_njit, function, nogil=True, **_NO_ALLOCATION)
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return numba.njit(no_cpython_wrapper=True, **_NO_ALLOCATION, **OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, **_NO_ALLOCATION, **OPTIONS)(function)
 
 
 def summing(function: Function) -> Function:
     """Like `inner`, for a function that is one sum, which may then be added up in any order."""
-    options = OPTIONS | {"fastmath": {"contract", "reassoc"}}
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_NO_ALLOCATION, **options)(
-        function
-    )
+    options: dict[str, Any] = OPTIONS | {"fastmath": {"contract", "reassoc"}}
+    return _njit(no_cpython_wrapper=True, forceinline=True, **_NO_ALLOCATION, **options)(function)
 
 
 def inline(function: Function) -> Function:
     """Compile a small function into each of its callers, so that their loops can vectorise."""
-    return numba.njit(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    return _njit(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
 class _FirstUseNotice(event.Listener):

@@ -42,7 +42,7 @@ def times(
     eta, _ = simd.carve(block.spare, len(coef), storage.height)
     for first in range(start, stop, storage.height):
         rows = min(storage.height, stop - first)
-        blocks.load(storage, origin + first, rows, storage.height, block)
+        blocks.load(storage, origin + first, rows, block)
         clear(eta)
         blocks.add_times(block, coef, order, eta)
         for k in range(len(coef)):
@@ -60,7 +60,7 @@ def transposed_times(
     values, _ = simd.carve(block.spare, len(v), storage.height)
     for first in range(start, stop, storage.height):
         rows = min(storage.height, stop - first)
-        blocks.load(storage, first, rows, storage.height, block)
+        blocks.load(storage, first, rows, block)
         copy_rows(v, first, rows, values)
         blocks.add_transposed_times(block, values, out)
 
@@ -74,7 +74,7 @@ def moments(
     weights, _ = simd.carve(block.spare, len(w), storage.height)
     for first in range(start, stop, storage.height):
         rows = min(storage.height, stop - first)
-        blocks.load(storage, first, rows, storage.height, block)
+        blocks.load(storage, first, rows, block)
         copy_rows(w, first, rows, weights)
         blocks.add_transposed_times(block, weights, out[0])
         blocks.add_squares(block, weights, out[1])
@@ -87,7 +87,7 @@ def gram(storage: Storage, memory: Floats, start: int, stop: int, w: Floats, out
     weights, _ = simd.carve(block.spare, 1, storage.height)
     for first in range(start, stop, storage.height):
         rows = min(storage.height, stop - first)
-        blocks.load(storage, first, rows, storage.height, block)
+        blocks.load(storage, first, rows, block)
         copy_rows(w, first, rows, weights)
         blocks.add_gram(block, weights[0], out)
     blocks.mirror(out)

@@ -36,7 +36,8 @@ class Request(NamedTuple):
 
     score: int
     curvature: int
-    misfit: int  # also asks for the checksum
+    misfit: int
+    checksum: bool
     every: int  # visit one block in this many
     curved_every: int  # and take the curvature in one block in this many
 
@@ -143,7 +144,7 @@ def sweep(
         if first // height % request.every:
             continue
         rows = min(height, stop - first)
-        blocks.load(storage, first, rows, request.every * height, block)
+        blocks.load(storage, first, rows, block)
         _load_response(response, first, rows, y, weights, eta)
 
         blocks.add_times(block, coef, fitted, eta)
@@ -158,6 +159,7 @@ def sweep(
             simd.call_kernel(request.misfit, eta, y, response.constants, out)
             _tally(w, out[0], sums[DEVIANCE])
             _tally(w, out[1], sums[PEARSON])
+        if request.checksum:
             checksum += blocks.checksum(block, first, rows)
 
     for which in range(SUMS):
@@ -189,7 +191,7 @@ def hessian_times(
     out, spare = simd.carve(spare, predictors * (predictors + 1) // 2, height)
     for first in range(start, stop, height):
         rows = min(height, stop - first)
-        blocks.load(storage, first, rows, height, block)
+        blocks.load(storage, first, rows, block)
         _load_response(response, first, rows, y, weights, eta)
         simd.call_kernel(curvature, eta, y, response.constants, out)
         clear(eta)  # It now takes the change in η.

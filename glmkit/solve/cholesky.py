@@ -42,7 +42,7 @@ class Factor:
         return -ascent, max(float(gradient @ ascent), 0.0)
 
     def learn(self, step: Floats, change: Floats) -> None:
-        if (product := step @ change) > 0:
+        if (product := float(step @ change)) > 0:
             self.updates = [*self.updates[1 - MEMORY :], (step, change, product)]
 
     def log_determinant(self) -> float:

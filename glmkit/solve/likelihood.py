@@ -29,9 +29,10 @@ def maximise(problem: Problem, information: bool = True, firth: bool = False) ->
     """The maximum of the likelihood, or its limit. `information` asks for its inverse too."""
     require_room(problem)
     goal = Goal(report=True, information=information)
-    basis, start = bases.standardised(problem), None
+    basis, start, losses = bases.standardised(problem), None, []
     if basis.cancelled.max(initial=0.0) < bases.HEAVY_CENTRING and not firth:
         quick = Stint(basis, descend(Objective(basis.problem), replace(goal, wary=True)))
+        losses = quick.run.losses
         start = quick.coef if len(quick.run.losses) > 1 else None
         if quick.settled and not boundary.touches(basis.problem, _working(quick)):
             if (rival := _better_peak(quick)) is None:
@@ -40,12 +41,12 @@ def maximise(problem: Problem, information: bool = True, firth: bool = False) ->
 
     base, aliases = bases.independent(bases.standardised(problem, every_row=True))
     starts = [] if start is None or len(aliases) else [base.working(start)]
-    stint, limit = _firth(base) if firth else _investigate(base, starts, goal)
+    stint, limit = _firth(base) if firth else _investigate(base, starts, goal, losses[:-1])
     return conclude(stint, goal, base, aliases, limit)
 
 
 def _investigate(
-    base: Basis, starts: list[Floats], goal: Goal
+    base: Basis, starts: list[Floats], goal: Goal, losses: list[float]
 ) -> tuple[Stint, separation.Limit | None]:
     """Run stints until one settles, and between them look for what holds Newton's method up."""
     margins, limit, stint = separation.Margins(base), None, None
@@ -55,12 +56,14 @@ def _investigate(
             current, limit, starts = replace(base, problem=found.problem), found, []
         elif stint and stint.settled:
             if (rival := _better_peak(stint)) is None:
-                return stint, limit
+                return replace(
+                    stint, run=replace(stint.run, losses=[*losses, stint.run.point.loss])
+                ), limit
             starts = [rival]
         stint = advance(current, starts, goal)
         if boundary.has_edge(current.problem):
             stint = _respecting_edge(current, stint, goal)
-        starts = [stint.coef]
+        starts, losses = [stint.coef], losses + stint.run.losses[:-1]
     raise _failure(base.problem)
 
 

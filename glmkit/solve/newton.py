@@ -35,6 +35,7 @@ class Goal:
     report: bool = False  # the deviance and Pearson's statistic
     information: bool = False  # the exact expected Hessian
     wary: bool = False  # give up at the first ill-conditioned Hessian
+    steps: int = MOST_STEPS
     # In place of the tolerance: how many times too large a step is, given (coef, step, decrement).
     measure: Callable[[Floats, Floats, float], float] | None = None
 
@@ -94,18 +95,18 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
             or _is_rounding(point, step, (exact or family.quadratic) and not fell and ratio > 0.5)
         )
         troubled = goal.wary and not model.metric.well_conditioned
-        if converged or troubled or hessians > MOST_HESSIANS or len(losses) > MOST_STEPS:
+        if converged or troubled or hessians > MOST_HESSIANS or len(losses) > goal.steps:
             coef = point.coef + step if converged else point.coef
             return Run(coef, point, model, converged and not troubled, blocked, losses)
 
         ask = _next_ask(objective, model, exact, ratio, distance, goal)
-        noise = _noise(objective, point)
-        trial, blocked = _line_search(objective, point, step, decrement, noise, ask)
+        trial, blocked = line_search(objective, point, step, decrement, ask)
         if trial is None:
             return Run(point.coef, point, model, False, blocked, losses)
         if not (objective.exact and (family.quadratic or _refreshes(objective, trial))):
             model.metric.learn(trial.coef - point.coef, trial.gradient - point.gradient)
-        fell, previous, point = trial.loss < point.loss - noise, decrement, trial
+        fell = ratio <= 0.5 or trial.loss < point.loss - _noise(objective, point)
+        previous, point = decrement, trial
         losses.append(point.loss)
 
 
@@ -165,15 +166,16 @@ def _noise(objective: Objective, point: Point) -> float:
     return 16 * EPSILON * (point.sums[sweep.LOSS_SIZE] + eta * point.sums[sweep.SCORE_SIZE])
 
 
-def _line_search(
-    objective: Objective, point: Point, step: Floats, decrement: float, noise: float, ask: Ask
+def line_search(
+    objective: Objective, point: Point, step: Floats, decrement: float, ask: Ask
 ) -> tuple[Point | None, bool]:
     """Shorten the step until the loss falls. Also tells whether an invalid mean was met."""
     length, blocked = 1.0, False
     for _ in range(MOST_TRIALS):
         trial = objective.evaluate(point.coef + length * step, ask)
         rise = trial.loss - point.loss
-        if trial.valid and rise <= noise - SUFFICIENT_DECREASE * length * decrement:
+        shortfall = rise + SUFFICIENT_DECREASE * length * decrement
+        if trial.valid and (shortfall <= 0 or shortfall <= _noise(objective, point)):
             return trial, blocked
         blocked |= not trial.valid
         # The minimum of the parabola through what is known, within limits.

@@ -96,10 +96,13 @@ class Objective:
         design, family, response = problem.design, problem.family, problem.response
         storage, stored = design.storage, design.stored_coef(problem.matrix(coef))
         curvature = family.expected if ask.expected else family.observed
+        # A label's best fit has no loss, so its deviance needs no kernel of its own.
+        labels = family.response in ("binary", "classes")
         request = sweep.Request(
             family.score.address,
             curvature.address if ask.stride else 0,
-            family.misfit.address if ask.report else 0,
+            family.misfit.address if ask.report and not labels else 0,
+            ask.report,
             self.every,
             self.every * ask.stride,
         )
@@ -129,6 +132,8 @@ class Objective:
             hessian *= scale[1]
         matrix = problem.assemble([design.gather_matrix(h) for h in hessian]) if pairs else None
         totals = sums.tolist()
+        if labels:
+            totals[sweep.DEVIANCE] = 2 * totals[sweep.LOSS]
         slope = problem.flat(design.gather(gradient))
         # A NaN in a row without weight reaches only the gradient.
         loss = totals[sweep.LOSS] if math.isfinite(slope.sum()) else math.nan

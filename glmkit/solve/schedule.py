@@ -11,6 +11,8 @@ from glmkit.solve.objective import Objective
 
 GROWTH = 4  # Each Hessian takes at least this many times the rows of the one before.
 STALENESS = 0.01  # No Hessian shrinks the error by more for long, as the curvature moves.
+# After a fit to a sample: how much its Hessian would shrink the error, and how far that must go.
+STALE_RATIO, TYPICAL_DISTANCE = 0.4, 1e7
 ROWS_PER_COEFFICIENT = 15  # Fewer than this make no usable sample.
 LEVEL_WEIGHT = 20  # A factor's level is seen in few rows, so it counts as many coefficients.
 FEWEST_BLOCKS = 32  # A sample must spread over sorted data.
@@ -50,3 +52,8 @@ def next_stride(objective: Objective, last: int, ratio: float, distance: float) 
 
     widest = max(1, min(last // GROWTH, widest_stride(objective)))
     return min([0, *{-(-widest // 2**k) for k in range(widest.bit_length() + 1)}], key=cost)
+
+
+def first_stride(objective: Objective, every: int) -> int:
+    """The stride of the Hessian that follows a fit to one block in `every`."""
+    return next_stride(objective, GROWTH * every, STALE_RATIO, TYPICAL_DISTANCE)

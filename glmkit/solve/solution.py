@@ -116,7 +116,7 @@ def _last_look(stint: Stint, goal: Goal) -> tuple[Point, Floats, Floats | None]:
     problem, run = stint.basis.problem, stint.run
     family, point, flat = problem.family, run.point, run.coef
     canonical = family.expected is family.observed
-    # The run's own factor serves if it is the information at the end, as it always is when constant.
+    # The run's factor serves if it is the information at the end, as a constant one always is.
     reuse = run.model.stride == 1 and canonical and (family.quadratic or point.ask.stride == 1)
     informed = reuse or (point.ask.stride == 1 and point.ask.expected)
     if not point.ask.report or (goal.information and not informed):

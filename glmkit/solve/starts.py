@@ -34,7 +34,7 @@ def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> 
             return minimise(objective, point, goal)
     if objective.exact and (sampled := from_sample(objective)):
         return minimise(objective, sampled[0], goal, sampled[1])
-    return minimise(objective, _valid_point(objective), goal)
+    return minimise(objective, valid_point(objective), goal)
 
 
 def from_sample(objective: Objective, start: Floats | None = None) -> tuple[Point, Model] | None:
@@ -58,12 +58,15 @@ def from_sample(objective: Objective, start: Floats | None = None) -> tuple[Poin
         return None
     sampling_error = (problem.size * every) ** 0.5
     run = minimise(sample, point, Goal(tolerance=sampling_error / 4, wary=True))
-    if not run.converged or not (point := objective.evaluate(run.coef, Ask())).valid:
+    if not run.converged:
         return None
-    return point, replace(run.model, stride=every * run.model.stride)
+    # The sample's Hessian is from far away, so the first full pass usually takes a new one.
+    stride = schedule.first_stride(objective, every)
+    point = objective.evaluate(run.coef, Ask(stride))
+    return (point, replace(run.model, stride=every * run.model.stride)) if point.valid else None
 
 
-def _valid_point(objective: Objective) -> Point:
+def valid_point(objective: Objective) -> Point:
     problem, best = objective.problem, None
     compare = problem.offset is not None and np.ptp(problem.offset) > WIDE_OFFSET
     for coef in _candidates(problem):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +51,7 @@ class Penalty:
             return np.arange(len(self.ridge)), np.arange(len(self.ridge) + 1)
         return np.argsort(self.group, kind="stable"), np.append(0, np.bincount(self.group).cumsum())
 
-    def group_sums(self, values: Floats) -> Floats:
+    def group_sums(self, values: Floats) -> NDArray[Any]:
         """For each coefficient, the sum over its group."""
         return values if self.group is None else np.bincount(self.group, values)[self.group]
 

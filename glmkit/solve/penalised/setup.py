@@ -120,7 +120,7 @@ def _describe(problem: Problem) -> tuple[Floats, Floats, NDArray[np.bool_]]:
     design, weights = problem.design, problem.row_weights
     # Measuring from the heaviest row loses no digits to a large mean.
     origin = (
-        design.take(weights.argmax(keepdims=True)).transposed_times(np.ones((1, 1)))[0]
+        design.take(np.array([weights.argmax()])).transposed_times(np.ones((1, 1)))[0]
         * design.is_dense
     )
     moved = replace(design, shift=origin, scale=np.ones(design.columns))
