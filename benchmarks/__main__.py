@@ -9,9 +9,9 @@ from importlib.metadata import version
 import numpy as np
 
 import glmkit
-from benchmarks import contest, fits, memory
+from benchmarks import contest, fits, memory, penalised
 
-PACKAGES = ("glmkit", "numba", "numpy", "scikit-learn", "statsmodels", "glum")
+PACKAGES = ("glmkit", "numba", "numpy", "scikit-learn", "statsmodels", "glum", "adelie")
 TALL = {"rows": 1_000_000, "columns": 50}
 LOG_LINK = {"rows": 1_000_000, "columns": 20}
 
@@ -33,6 +33,31 @@ WORKLOADS: dict[str, tuple[str, int, Callable[..., contest.Contest]]] = {
         "Claim counts from a formula, 1M rows, 1,000 levels",
         5,
         partial(fits.claims, rows=1_000_000),
+    ),
+    "sparse": (
+        "Sparse ridge logistic, 200k × 50k",
+        3,
+        partial(penalised.sparse_ridge, rows=200_000, columns=50_000, entries=50),
+    ),
+    "path-tall": (
+        "Logistic lasso path, 50k × 300",
+        2,
+        partial(penalised.lasso_path, rows=50_000, columns=300),
+    ),
+    "path-wide": (
+        "Logistic lasso path, 1k × 20k",
+        2,
+        partial(penalised.lasso_path, rows=1_000, columns=20_000),
+    ),
+    "gaussian-tall": (
+        "Gaussian lasso path, 50k × 300",
+        2,
+        partial(penalised.lasso_path, rows=50_000, columns=300, family="gaussian"),
+    ),
+    "gaussian-wide": (
+        "Gaussian lasso path, 1k × 20k",
+        2,
+        partial(penalised.lasso_path, rows=1_000, columns=20_000, family="gaussian"),
     ),
     "medium": ("Logistic, 10k × 20", 3, partial(fits.logistic, rows=10_000, columns=20)),
     "small": ("Logistic, 200 × 5", 2, partial(fits.small_logistic, rows=200, columns=5)),

@@ -13,7 +13,7 @@ from glmkit.data import inputs
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 from glmkit.families import resolve
-from glmkit.inference.goodness import unit_misfit
+from glmkit.inference.goodness import ENDLESS, unit_misfit
 from glmkit.observations import Observations, observe
 from glmkit.paths import Path, grid, trace, working
 from glmkit.penalties import Settings
@@ -93,8 +93,8 @@ def cv(
 
     Examples
     --------
-    >>> X = np.random.default_rng(0).normal(size=(100, 5))
-    >>> chosen = cv(X, X[:, 0] + X[:, 1] ** 3 > 0, family="bernoulli", folds=5)
+    >>> X = np.random.default_rng(0).normal(size=(100, 6))
+    >>> chosen = cv(X[:, :5], X[:, 0] - X[:, 1] + X[:, 5], family="gaussian", folds=5)
     >>> np.flatnonzero(chosen.fit_1se.coef[1:])
     array([0, 1])
     """
@@ -166,6 +166,6 @@ def _held_out(
         eta = conclusion.estimate(setup, stop).eta(family, test.design, test.offset)
         deviance = unit_misfit(family, eta, test.y)[0]
         scores.append(
-            np.average(np.where(np.isnan(deviance), np.inf, deviance), weights=test.weights)
+            np.average(np.where(deviance < ENDLESS**0.5, deviance, np.inf), weights=test.weights)
         )
     return np.array(scores)

@@ -125,7 +125,7 @@ def path(
     --------
     >>> X = [[1, 0], [2, 1], [3, 0], [4, 1], [5, 0], [6, 1]]
     >>> path(X, [1.1, 1.9, 3.2, 3.9, 5.1, 5.8], family="gaussian", alphas=4).nonzero
-    array([0, 1, 2, 2])
+    array([0, 2, 2, 2])
     """
     settings = Settings(l1_ratio, standardize, penalty_factor, groups, bounds)
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}

@@ -49,11 +49,10 @@ def follow_barrier(base: Basis) -> Stint | None:
     path: list[Floats] = []
     for nudge in NUDGES:
         eased = replace(base, problem=nudged(problem, nudge))
-        # The barrier's own scale for the decrement is √τ, and near its end the path is linear in τ.
-        goal = Goal(tolerance=min(nudge**0.5 / 10, TOLERANCE if nudge < 1e-9 else 1.0))
+        # Near its end the path is linear in τ.
         starts = path[-1:] if len(path) < 2 else [path[-1] + (path[-1] - path[-2]) / 10, path[-1]]
         for _ in range(MOST_STINTS):
-            stint = advance(eased, starts, goal)
+            stint = advance(eased, starts, goal(nudge))
             # The last step was never evaluated, and may cross the edge.
             stint = replace(stint, run=replace(stint.run, coef=stint.run.point.coef))
             starts = [stint.coef]
@@ -64,6 +63,11 @@ def follow_barrier(base: Basis) -> Stint | None:
         path.append(stint.coef)
     working = replace(stint.basis.problem, y=problem.y, weights=problem.weights)
     return Stint(replace(stint.basis, problem=working), stint.run, on_boundary=True)
+
+
+def goal(nudge: float) -> Goal:
+    """The barrier's own scale for the decrement is √τ."""
+    return Goal(tolerance=min(nudge**0.5 / 10, TOLERANCE if nudge < 1e-9 else 1.0))
 
 
 def nudged(problem: Problem, nudge: float) -> Problem:

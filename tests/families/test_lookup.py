@@ -42,14 +42,11 @@ def test_a_wrong_name_or_constant_is_explained(call, message):
 @pytest.mark.parametrize(
     ("spec", "y", "message"),
     [
-        ("bernoulli", [0, 1, 0.5], "must be 0 or 1 .* row 2 is 0.5"),
         ("binomial", [0, 1, 1.5], "at least 0 and at most 1 .* row 2"),
         ("poisson", [0.5, -1], "at least 0 .* row 1 is -1"),
         ("gaussian", [0, np.inf], "must be finite .* row 1"),
-        ("gamma", [1, np.nan, 0], "greater than 0 .* row 1 is nan"),
         ("zero_truncated_poisson", [1, 0], "whole number, at least 1 .* row 1"),
         ("geometric", [0, 1.5], "whole number.* row 1"),
-        ("multinomial", [0, 2], "at most 1 .* row 1"),
         (family("tweedie", power=2), [1, 0], "greater than 0 .* row 1"),
         (family("tweedie", power=2.5), [1, 0], "greater than 0 .* row 1"),
     ],

@@ -24,7 +24,12 @@ LARGEST_FALL = 0.3  # A lasso goes to a much smaller alpha by stages, which keep
 
 def largest_alpha(setup: Setup) -> float:
     """The alpha below which the first penalised coefficient leaves 0."""
-    pressure = _pressure(setup, setup.gradient)
+    gradient, exempt = setup.gradient, np.flatnonzero(setup.terms.factor == 0)
+    if len(exempt) > len(setup.plain):  # The null fit left out those with bounds.
+        walker = Walker(setup, exempt, setup.start, 0.0)
+        pulls = scores(walker.problem, walker.solve(0.0, precise=True).coef)
+        gradient = setup.problem.design.transposed_times(pulls)
+    pressure = _pressure(setup, gradient)
     return float(pressure[np.isfinite(pressure)].max(initial=0.0))
 
 

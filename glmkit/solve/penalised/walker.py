@@ -14,9 +14,8 @@ from glmkit.solve.newton import Goal, Run, minimise
 from glmkit.solve.objective import Ask
 from glmkit.solve.penalised.inner import ProximalMetric
 from glmkit.solve.penalised.objective import PenalisedObjective
-from glmkit.solve.penalised.penalty import Indices
+from glmkit.solve.penalised.penalty import Indices, Penalty
 from glmkit.solve.penalised.setup import Setup
-from glmkit.solve.problem import Problem
 from glmkit.solve.starts import from_sample
 
 # A fit is promised within 1e-5·|coef| + 1e-6·max|coef|, and a path within 1e-6 of the objective.
@@ -54,8 +53,10 @@ class Walker:
         self.problem = replace(whole, design=design, free=None if free.all() else free)
         places = np.arange(whole.free.size).reshape(whole.shape)[:, columns]
         self.penalty = setup.penalty.take(places[free])
-        self.coef = np.clip(
-            self.problem.flat(coef[:, columns]), self.penalty.lower, self.penalty.upper
+        # The null fit lies inside the valid range, and the given start may be on its edge.
+        self.inside, self.coef = (
+            np.clip(self.problem.flat(given[:, columns]), self.penalty.lower, self.penalty.upper)
+            for given in (setup.start, coef)
         )
         self.run: Run | None = None
         self.wasted = 0.0  # the cost of the passes that a newer Hessian would have saved
@@ -100,28 +101,27 @@ class Walker:
         return worst
 
     def _converge(self, objective: PenalisedObjective, goal: Goal) -> tuple[Run, bool]:
-        run = self._stints(objective, goal, 1 if boundary.has_edge(self.problem) else MOST_STINTS)
-        if not run.converged and boundary.has_edge(self.problem):
-            for nudge in boundary.NUDGES:
-                run, self.run = (
-                    self._eased(objective, boundary.nudged(self.problem, nudge), goal),
-                    None,
-                )
-            run = replace(run, coef=run.point.coef)
-        if not run.converged:
-            raise ConvergenceError(
-                "the penalised fit did not converge. If bounded or unpenalised columns separate "
-                "the data, there is no optimum: penalise them"
-            )
-        return run, boundary.touches(self.problem, self.problem.matrix(run.coef))
-
-    def _eased(self, objective: PenalisedObjective, problem: Problem, goal: Goal) -> Run:
-        self.run = None
-        return self._stints(
-            PenalisedObjective(problem, objective.penalty),
-            replace(goal, measure=self._error),
-            MOST_STINTS,
+        """The last run, and whether it ended on the boundary."""
+        has_edge = boundary.has_edge(self.problem)
+        run = self._stints(objective, goal, 1 if has_edge else MOST_STINTS)
+        if run.converged:
+            return run, boundary.touches(self.problem, self.problem.matrix(run.coef))
+        if has_edge and (barrier := self._follow_barrier(objective.penalty)).converged:
+            run = self._stints(objective, goal, 1)  # The edge may only have been in the way.
+            if run.converged:
+                return run, boundary.touches(self.problem, self.problem.matrix(run.coef))
+            return replace(barrier, coef=barrier.point.coef), True
+        raise ConvergenceError(
+            "the penalised fit did not converge. If bounded, unpenalised columns separate the "
+            "data, there is no optimum: penalise them"
         )
+
+    def _follow_barrier(self, penalty: Penalty) -> Run:
+        self.coef = self.inside
+        for nudge in boundary.NUDGES:
+            eased = PenalisedObjective(boundary.nudged(self.problem, nudge), penalty)
+            run, self.run = self._stints(eased, boundary.goal(nudge), MOST_STINTS), None
+        return run
 
     def _stints(self, objective: PenalisedObjective, goal: Goal, most: int) -> Run:
         for _ in range(most):
@@ -151,6 +151,8 @@ class Walker:
         ):
             return minimise(objective, sampled[0], goal, sampled[1])
         point = objective.evaluate(self.coef, Ask(stride=1, report=True))
+        if not point.valid:
+            point = objective.evaluate(self.inside, Ask(stride=1))
         if not point.valid:
             raise ConvergenceError("the bounds put some row's mean outside the link's range")
         return minimise(objective, point, goal)
