@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import iadd
 from typing import Any
 
@@ -17,6 +17,7 @@ from glmkit.threads import over_rows
 BLOCK_BYTES = 2**19  # A block should fit in a core's second-level cache,
 TALLEST_BLOCK = 256  # and gains nothing from more rows than this.
 CHUNK_ENTRIES = 2**20
+WIDE, PANEL = 2000, 250  # columns
 SMALL_COPY = 2**23  # entries
 SMALL_MATRIX = 2**13  # With fewer entries, a dense product beats a sparse one's overhead.
 
@@ -119,23 +120,21 @@ class Design:
 
     def transposed_times(self, v: Floats) -> Floats:
         """Xᵀ @ v[k] for each k: (k, rows) to (k, columns)."""
-        shape, cost = (len(v), self.stored + TILE), self.pass_cost(len(v))
-        return self.gather(self._total(products.transposed_times, v, shape, cost))
+        return self.gather(self._column_sums(products.transposed_times, v, (len(v),)))
 
     def gram(self, weights: Floats) -> Floats:
         """Xᵀ diag(weights) X."""
-        shape, cost = (self.stored + TILE,) * 2, self.pass_cost(1) + self.gram_cost
-        return self.gather_matrix(self._total(products.gram, weights[None], shape, cost))
+        task = partial(self._sums, products.gram, _writable(weights[None]), (self.stored + TILE,))
+        ranges = over_rows(task, self.rows, self.pass_cost(1) + self.gram_cost)
+        return self.gather_matrix(reduce(iadd, ranges))
 
     def moments(self, weights: Floats) -> tuple[Floats, Floats]:
         """The sums (k, columns) of the columns and of their squares, under weights (k, rows)."""
-        shape, cost = (2, len(weights), self.stored + TILE), self.pass_cost(len(weights))
-        sums, squares = self._total(products.moments, weights, shape, cost)
-        squares = squares[:, : self.stored]
-        # The stored columns behind one of the design's are never both non-zero in a row.
-        return self.gather(
-            sums
-        ), squares if self._expansion is None else squares @ self._expansion**2
+        sums, squares = self._column_sums(products.moments, weights, (2, len(weights)))
+        if self._expansion is not None:
+            # The stored columns behind one of the design's are never both non-zero in a row.
+            squares = squares @ self._expansion**2
+        return self.gather(sums), squares
 
     def squared_norms(self, root: Floats) -> Floats:
         """‖xᵢ @ root‖² for each row, a bounded number of rows at a time."""
@@ -146,15 +145,46 @@ class Design:
             norms[start : start + step] = np.einsum("ki,ki->i", products, products)
         return norms
 
-    def _total(self, product: Any, values: Floats, shape: tuple[int, ...], cost: float) -> Floats:
-        values = np.require(values, np.float64, ["C", "W"])
+    def _sums(
+        self, product: Any, values: Floats, shape: tuple[int, ...], start: int, stop: int
+    ) -> Floats:
+        """A product's sums (*shape, stored columns) over some rows."""
+        out, memory = (
+            np.zeros((*shape, self.stored + TILE)),
+            blocks.workspace(self.storage, len(values)),
+        )
+        product(self.storage, memory, start, stop, values, out)
+        return out[..., : self.stored]
 
-        def task(start: int, stop: int) -> Floats:
-            out, memory = np.zeros(shape), blocks.workspace(self.storage, len(values))
-            product(self.storage, memory, start, stop, values, out)
-            return out
+    def _column_sums(self, product: Any, values: Floats, shape: tuple[int, ...]) -> Floats:
+        """A product in which each column has its own sums. Threads share out rows, or else panels."""
+        values, cost = _writable(values), self.pass_cost(len(values))
+        if not (panels := self._panels):
+            return reduce(
+                iadd, over_rows(partial(self._sums, product, values, shape), self.rows, cost)
+            )
 
-        return reduce(iadd, over_rows(task, self.rows, cost))
+        def task(first: int, last: int) -> list[Floats]:
+            return [
+                panel._sums(product, values, shape, 0, self.rows) for panel in panels[first:last]
+            ]
+
+        ranges = over_rows(task, len(panels), cost * self.rows / len(panels))
+        return np.concatenate([sums for some in ranges for sums in some], axis=-1)
+
+    @cached_property
+    def _panels(self) -> list["Design"]:
+        """A wide, dense design's stored columns in runs, since its own blocks outgrow the cache."""
+        if self.stored < WIDE or not self.is_dense.all():
+            return []
+        (shift, scale, _), panels, done = self._explicit(), [], 0
+        for part in self.parts:
+            assert isinstance(part, np.ndarray)
+            for first in range(0, width(part), PANEL):
+                view = part if part.ndim == 1 else part[:, first : first + PANEL]
+                own, done = slice(done, done + width(view)), done + width(view)
+                panels.append(Design((view,), self.rows, False, shift[own], scale[own]))
+        return panels
 
     def stored_coef(self, coef: Floats) -> Floats:
         """Coefficients (k, columns) as coefficients of the stored columns."""
@@ -274,6 +304,11 @@ class Design:
     @cached_property
     def _contraction(self) -> Any:
         return self._expansion.T
+
+
+def _writable(values: Floats) -> Floats:
+    """The one type of array that the products are compiled for."""
+    return np.require(values, np.float64, ["C", "W"])
 
 
 def _columns_of(part: Part, columns: NDArray[np.intp]) -> list[Part]:

@@ -30,7 +30,7 @@ def assert_acts_like(design, matrix):
 
 
 @pytest.mark.usefixtures("two_threads")
-@pytest.mark.parametrize("shape", [(1, 1), (7, 8), (333, 3), (1001, 19), (40_003, 24)])
+@pytest.mark.parametrize("shape", [(1, 1), (7, 8), (333, 3), (1001, 19), (40_003, 24), (50, 2100)])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_dense_columns(layout, shape):
     X = LAYOUTS[layout](np.random.default_rng(1).normal(size=shape))

@@ -31,11 +31,15 @@ class PenalisedObjective(Objective):
         self.factor_cost = 0.0  # Steps factorise what they need, whether the Hessian is new or not.
         if not self.formed:
             self.hessian_cost = 0.0
+        # For a quadratic loss, a point with its Hessian from which all others may be worked out.
+        self.anchor: Point | None = None
 
     def sampled(self, every: int) -> Self:
         return type(self)(self.problem, self.penalty, self.accuracy, every)
 
     def evaluate(self, coef: Floats, ask: Ask) -> Point:
+        if self.anchor is not None:
+            return self.priced(_along_parabola(self.anchor, coef, ask))
         # The inner step needs a convex model, which only the expected curvature always gives.
         expected = not self.problem.family.convex
         point = super().evaluate(coef, Ask(ask.stride if self.formed else 0, expected, ask.report))
@@ -52,3 +56,12 @@ class PenalisedObjective(Objective):
     def metric(self, point: Point, last: Any) -> tuple[Metric, bool]:
         hessian = Formed(point.hessian) if self.formed else point.hessian()
         return ProximalMetric(hessian, self.penalty, self.accuracy), True
+
+
+def _along_parabola(anchor: Point, coef: Floats, ask: Ask) -> Point:
+    step, sums = coef - anchor.coef, list(anchor.sums)
+    gradient = anchor.gradient + anchor.hessian @ step
+    rise = float((anchor.gradient + gradient) @ step) / 2
+    sums[sweep.LOSS] += rise
+    sums[sweep.DEVIANCE] += 2 * rise
+    return Point(coef, 0.0, gradient, anchor.hessian if ask.stride else None, ask, sums, 0)

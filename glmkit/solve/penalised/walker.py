@@ -11,7 +11,7 @@ from glmkit.errors import ConvergenceError
 from glmkit.kernels import sweep
 from glmkit.solve import boundary
 from glmkit.solve.newton import Goal, Run, minimise
-from glmkit.solve.objective import Ask
+from glmkit.solve.objective import Ask, Point
 from glmkit.solve.penalised.inner import ProximalMetric
 from glmkit.solve.penalised.objective import PenalisedObjective
 from glmkit.solve.penalised.penalty import Indices, Penalty
@@ -22,6 +22,7 @@ from glmkit.solve.starts import from_sample
 OWN_SHARE, LARGEST_SHARE = 3e-6, 3e-7
 PATH_ACCURACY = 2e-7
 MOST_STINTS = 20
+ANCHOR_FALL = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,7 @@ class Walker:
             for given in (setup.start, coef)
         )
         self.run: Run | None = None
+        self.anchor: Point | None = None
         self.wasted = 0.0  # the cost of the passes that a newer Hessian would have saved
         self.deviance_offset = setup.deviance_offset
 
@@ -68,24 +70,32 @@ class Walker:
         while True:
             accuracy = 0.0 if precise else PATH_ACCURACY * self.objective
             objective = PenalisedObjective(self.problem, penalty, accuracy / 4)
+            objective.anchor = None if precise else self._anchor(objective)
             goal = Goal(report=True, measure=self._error if precise else partial(_excess, accuracy))
             run, on_boundary = self._converge(objective, goal)
-            point = (
-                run.point
-                if run.point.ask.report
-                else objective.evaluate(run.point.coef, Ask(report=True))
-            )
-            # The last step was not evaluated, and is too short to need more than its slope.
-            deviance = point.sums[sweep.DEVIANCE] + 2 * float(
-                point.gradient @ (run.coef - point.coef)
-            )
-            deviance = max(deviance - self.deviance_offset, 0.0)
+            deviance = self._deviance(objective, run)
             assumed, self.objective = self.objective, deviance / 2 + penalty.value(run.coef)
             if precise or self.objective >= assumed / 2:
                 coef = self.problem.matrix(run.coef)
                 return Stop(
                     alpha, self.columns, coef, deviance, self.objective, run.losses, on_boundary
                 )
+
+    def _deviance(self, objective: PenalisedObjective, run: Run) -> float:
+        point = run.point
+        if not point.ask.report:
+            point = objective.evaluate(point.coef, Ask(report=True))
+        # The last step was not evaluated, and is too short to need more than its slope.
+        rise = float(point.gradient @ (run.coef - point.coef))
+        return max(point.sums[sweep.DEVIANCE] + 2 * rise - self.deviance_offset, 0.0)
+
+    def _anchor(self, objective: PenalisedObjective) -> Point | None:
+        """A quadratic loss needs no pass after the first, until its fall swamps the rounding."""
+        if not (self.problem.family.quadratic and objective.formed):
+            return None
+        if self.anchor is None or self.objective < ANCHOR_FALL * self.anchor.loss:
+            self.anchor = objective.evaluate(self.coef, Ask(stride=1, report=True))
+        return self.anchor
 
     def _error(self, coef: Floats, step: Floats, decrement: float) -> float:
         """How many times the promised accuracy a step is, in standard units and in the caller's."""
