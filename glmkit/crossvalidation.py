@@ -13,6 +13,7 @@ from glmkit.data import inputs
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 from glmkit.families import resolve
+from glmkit.families.shape import null_eta
 from glmkit.inference.goodness import ENDLESS, unit_misfit
 from glmkit.observations import Observations, observe
 from glmkit.paths import Path, grid, trace, working
@@ -23,6 +24,9 @@ from glmkit.solve.penalised.setup import Terms, prepare
 from glmkit.solve.problem import Problem
 
 MOST_FOLDS = 10_000
+# A held-out row predicted beyond the edge of the link's range is scored this share of the way back
+# to the average row, as otherwise one row would rule an alpha out.
+EDGE_MARGIN = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +106,10 @@ def cv(
         Settings(l1_ratio, standardize, penalty_factor, groups, bounds),
         isinstance(folds, int | np.integer),
     )
+    if not (drawn or isinstance(folds, str) or np.ndim(folds)):
+        raise InputError(f"folds must be a count, a column name or each row's fold, not {folds!r}")
+    if not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
     given = inputs.read(
         X, y, data, intercept, extras | {"folds": None if drawn else folds}, context
@@ -161,10 +169,16 @@ def _held_out(
     """The held rows' mean deviance at each alpha. They weigh nothing in the fit or the scaling."""
     setup = prepare(replace(problem, weights=problem.row_weights * ~held), terms)
     test, family = problem.take(np.flatnonzero(held & (problem.row_weights > 0))), problem.family
-    scores = []
+    scores, edges = [], np.array(family.eta_range)
+    limits = np.where(
+        np.isinf(edges),
+        edges,
+        edges
+        + EDGE_MARGIN * (null_eta(family, problem.y, problem.weights, problem.fitted)[0] - edges),
+    )
     for stop in trace(setup, alphas, bar):
         eta = conclusion.estimate(setup, stop).eta(family, test.design, test.offset)
-        deviance = unit_misfit(family, eta, test.y)[0]
+        deviance = unit_misfit(family, np.clip(eta, *limits), test.y)[0]
         scores.append(
             np.average(np.where(deviance < ENDLESS**0.5, deviance, np.inf), weights=test.weights)
         )

@@ -157,8 +157,13 @@ class GLMClassifier(ClassifierMixin, _GLM):
         return eta[:, 1] - eta[:, 0] if eta.shape[1] == 2 else eta
 
     def predict(self, X: Any, offset: Any = None) -> Any:
-        best = self.predict_proba(X, offset).argmax(axis=1)
-        return self.classes_[best]
+        probabilities = self.predict_proba(X, offset)
+        if len(unknown := np.flatnonzero(np.isnan(probabilities).any(axis=1))):
+            raise InputError(
+                f"the training data does not determine the class of row {unknown[0]}, because of "
+                "aliased or separating columns: fit with alpha > 0"
+            )
+        return self.classes_[probabilities.argmax(axis=1)]
 
 
 def _weights(sample_weight: Any, X: Any) -> Any:

@@ -126,7 +126,7 @@ class Problem:
             grid = np.empty((predictors, columns, predictors, columns))
             for a, b, block in zip(*np.tril_indices(predictors), blocks, strict=True):
                 grid[a, :, b] = grid[b, :, a] = block
-            matrix = grid.reshape(predictors * columns, -1)
+            matrix = grid.reshape(predictors * columns, predictors * columns)
         return self.restricted(matrix)
 
     def restricted(self, matrix: Floats) -> Floats:

@@ -53,6 +53,8 @@ class Bend:
 class Formed:
     """The Hessian as a matrix, which BFGS updates keep useful as the coefficients move."""
 
+    solves_in_a_row = 100
+
     def __init__(self, matrix: Floats) -> None:
         self.matrix = np.array(matrix, order="C")
 
@@ -80,6 +82,8 @@ class Formed:
 
 class Implicit:
     """The Hessian as a product with a vector, in one pass over the rows."""
+
+    solves_in_a_row = 1
 
     def __init__(self, problem: Problem, coef: Floats, expected: bool) -> None:
         family = problem.family

@@ -32,7 +32,8 @@ class ProximalMetric:
         for _ in range(0 if penalty.smooth else MOST_ROUNDS):
             if self.hessian.sort_out(z, slope, penalty, self.accuracy) and self.accuracy:
                 break
-            whole = self._solve_support(z, slope)
+            # Each solve that is cut short shrinks the support, and the next goes on from there.
+            whole = any(self._solve_support(z, slope) for _ in range(self.hessian.solves_in_a_row))
             before, fallen = (
                 fallen,
                 -(float((gradient + slope) @ (z - coef)) / 2 + penalty.change(coef, z - coef)),

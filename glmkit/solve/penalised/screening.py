@@ -5,6 +5,7 @@ column, and the path goes on from the last that held.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,9 @@ FEWEST_SPARE, SPARE_SHARE = 100, 0.6  # columns taken beyond those in use
 LONGEST_BATCH = 8
 BATCH_ENTRIES = 2**24
 SLACK = 1e-7  # A column at the very point of entering may be left out.
-LARGEST_FALL = 0.3  # A lasso goes to a much smaller alpha by stages, which keeps its support small.
+# With fewer rows than this for each column, a lasso goes to a much smaller alpha by stages, which
+# keeps its support within the rank.
+CROWDED, LARGEST_FALL = 5, 0.3
 
 
 def largest_alpha(setup: Setup) -> float:
@@ -36,18 +39,24 @@ def largest_alpha(setup: Setup) -> float:
 def walk(setup: Setup, alphas: Sequence[float], precise: bool) -> Iterator[Stop]:
     """The optimum at each of the falling alphas."""
     problem, objective = setup.problem, (setup.null.misfit[0] - setup.deviance_offset) / 2
-    if problem.size <= FEW_COEFFICIENTS or not setup.penalty.lasso.any() or not min(alphas):
-        walker = Walker(setup, np.arange(problem.shape[1]), setup.start, objective)
-        return (walker.solve(alpha, precise) for alpha in alphas)
-    stages, above = [], largest_alpha(setup)
+    has_lasso = setup.penalty.lasso.any() and min(alphas) > 0
+    screened = has_lasso and problem.size > FEW_COEFFICIENTS
+    staged = screened or (has_lasso and problem.observations < CROWDED * problem.shape[1])
+    stages, above = [], largest_alpha(setup) if staged else 0.0
     for alpha in alphas:
         while alpha < LARGEST_FALL**2 * above:
             above *= LARGEST_FALL
             stages.append((above, False))
         stages.append((alpha, precise))
         above = min(above, alpha)
+    if screened:
+        stops = _screened(setup, stages, objective)
+    else:
+        stops = starmap(
+            Walker(setup, np.arange(problem.shape[1]), setup.start, objective).solve, stages
+        )
     wanted = set(alphas)
-    return (stop for stop in _screened(setup, stages, objective) if stop.alpha in wanted)
+    return (stop for stop in stops if stop.alpha in wanted)
 
 
 def _screened(setup: Setup, stages: list[tuple[float, bool]], objective: float) -> Iterator[Stop]:

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from glmkit.data.arrays import require_finite
 from glmkit.data.columns import Floats
+from glmkit.errors import InputError
 from glmkit.solve.likelihood import maximise
 from glmkit.solve.penalised.penalty import Indices, Penalty
 from glmkit.solve.problem import Problem
 from glmkit.solve.solution import Solution
 
-CONSTANT = 1e-14  # A column whose spread is below this share of its size varies only by rounding.
+CANCELLED = 1e-6  # A variance below this share of the mean square has lost too many digits.
+CONSTANT = 1e-13  # A column whose spread is below this share of its size varies only by rounding.
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,8 +130,17 @@ def _describe(problem: Problem) -> tuple[Floats, Floats, NDArray[np.bool_]]:
     if not np.isfinite(square.sum()):
         require_finite(design)
     variance = square - mean**2
-    constant = variance <= np.maximum(1e3 * CONSTANT * square, (CONSTANT * origin) ** 2)
-    return origin + mean, np.sqrt(np.maximum(variance, 0.0)), constant
+    # Sparse columns cannot be measured from there, but few can be full enough to lose digits.
+    for j in np.flatnonzero((variance < CANCELLED * square) & ~design.is_dense):
+        values = design.narrowed(np.array([j])).times(np.ones((1, 1)))[0]
+        variance[j] = np.average((values - mean[j]) ** 2, weights=weights)
+    size = np.abs(origin + mean)
+    if len(odd := np.flatnonzero(~(square < np.inf) | ((square == 0) & (mean != 0)))):
+        raise InputError(
+            f"column {odd[0] - design.intercept} is too large or small to square: rescale it"
+        )
+    sd = np.sqrt(np.maximum(variance, 0.0))
+    return origin + mean, sd, sd <= CONSTANT * size
 
 
 def _penalty(terms: Terms, predictors: int, scale: Floats) -> Penalty:

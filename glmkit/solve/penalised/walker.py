@@ -23,6 +23,7 @@ OWN_SHARE, LARGEST_SHARE = 3e-6, 3e-7
 PATH_ACCURACY = 2e-7
 MOST_STINTS = 20
 ANCHOR_FALL = 1e-3
+NO_GAIN = 1e-20  # of the objective
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,8 @@ class Walker:
                 worst,
                 np.divide(moved * unit, allowed, out=moved * 0, where=moved > 0).max(initial=0.0),
             )
-        return worst
+        # Where the optimum is not unique, steps may wander along it for no gain.
+        return min(worst, _excess(NO_GAIN * self.objective, coef, step, decrement))
 
     def _converge(self, objective: PenalisedObjective, goal: Goal) -> tuple[Run, bool]:
         """The last run, and whether it ended on the boundary."""
