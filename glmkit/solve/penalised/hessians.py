@@ -43,11 +43,12 @@ class Bend:
             return self.penalty.ridge * vector
         return self.diagonal * vector - self.u * self.penalty.group_sums(self.u * vector)
 
-    def matrix(self, chosen: Indices) -> Floats:
+    def add_to(self, matrix: Floats, chosen: Indices) -> None:
         if (group := self.penalty.group) is None:
-            return np.diag(self.penalty.ridge[chosen])
-        u, group = self.u[chosen], group[chosen]
-        return np.diag(self.diagonal[chosen]) - np.outer(u, u) * (group == group[:, None])
+            matrix.flat[:: len(matrix) + 1] += self.penalty.ridge[chosen]
+        else:
+            u, group = self.u[chosen], group[chosen]
+            matrix += np.diag(self.diagonal[chosen]) - np.outer(u, u) * (group == group[:, None])
 
 
 class Formed:
@@ -76,7 +77,8 @@ class Formed:
         )
 
     def solve(self, chosen: Indices, bend: Bend, vector: Floats) -> Floats:
-        matrix = self.matrix.take(chosen, 0).take(chosen, 1) + bend.matrix(chosen)
+        matrix = self.matrix.take(chosen, 0).take(chosen, 1)
+        bend.add_to(matrix, chosen)
         return (factorise(matrix) or factorise_with_ridge(matrix)).solve(vector[chosen])
 
 

@@ -34,10 +34,8 @@ class ProximalMetric:
                 break
             # Each solve that is cut short shrinks the support, and the next goes on from there.
             whole = any(self._solve_support(z, slope) for _ in range(self.hessian.solves_in_a_row))
-            before, fallen = (
-                fallen,
-                -(float((gradient + slope) @ (z - coef)) / 2 + penalty.change(coef, z - coef)),
-            )
+            before, step = fallen, z - coef
+            fallen = -float((gradient + slope) @ step) / 2 - penalty.change(coef, step)
             if whole and fallen - before <= max(ENOUGH * fallen, self.accuracy):
                 break
         step = z - coef
