@@ -76,7 +76,7 @@ class Walker:
             run, on_boundary = self._converge(objective, goal)
             deviance = self._deviance(objective, run)
             assumed, self.objective = self.objective, deviance / 2 + penalty.value(run.coef)
-            if precise or self.objective >= assumed / 2:
+            if precise or not self.objective < assumed / 2:
                 coef = self.problem.matrix(run.coef)
                 return Stop(
                     alpha, self.columns, coef, deviance, self.objective, run.losses, on_boundary
