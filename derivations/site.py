@@ -1,5 +1,6 @@
 """The generated pages of the manual: one for each built-in family, and their index."""
 
+from derivations import margins, render
 from derivations.catalog import CATALOG, Entry
 from derivations.derivation import builtin
 
@@ -9,6 +10,7 @@ INDEX = """\
 
 Each page derives one built-in family under its default link. For another link, run
 `glmkit derive FAMILY --link LINK`. To add a family, see [Deriving](../deriving.md).
+[Margins](margins.md) sets the perceptron and the SVM beside logistic regression.
 
 | Family | Default link | Other links | Constants |
 |---|---|---|---|
@@ -18,6 +20,7 @@ Each page derives one built-in family under its default link. For another link, 
 def pages() -> dict[str, str]:
     """The text of each page, by its path relative to the root of the repository."""
     texts = {f"{name}.md": builtin(name).markdown() for name in CATALOG}
+    texts["margins.md"] = render.markdown(margins.page())
     texts["README.md"] = INDEX + "".join(map(_row, CATALOG.values()))
     return {f"docs/derivations/{file}": HEADER + text for file, text in texts.items()}
 

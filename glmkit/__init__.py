@@ -1,5 +1,9 @@
 """Generalized linear models, fitted with kernels derived from their densities."""
 
+import importlib
+from typing import Any
+
+from glmkit.classifiers import SVM, NotSeparatedWarning, Perceptron, perceptron, svm
 from glmkit.crossvalidation import CrossValidation, cv
 from glmkit.errors import (
     AliasingWarning,
@@ -20,6 +24,7 @@ from glmkit.threads import get_threads, set_threads
 __version__ = "0.1.0"
 
 __all__ = [
+    "SVM",
     "AliasingWarning",
     "BoundaryWarning",
     "ConvergenceError",
@@ -29,7 +34,9 @@ __all__ = [
     "GlmkitWarning",
     "InputError",
     "ModelTooLargeError",
+    "NotSeparatedWarning",
     "Path",
+    "Perceptron",
     "SeparationWarning",
     "compare",
     "cv",
@@ -39,5 +46,14 @@ __all__ = [
     "get_threads",
     "load",
     "path",
+    "perceptron",
     "set_threads",
+    "svm",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Load `glmkit.plot`, and so matplotlib, only when it is used."""
+    if name != "plot":
+        raise AttributeError(f"module 'glmkit' has no attribute {name!r}")
+    return importlib.import_module("glmkit.plot")

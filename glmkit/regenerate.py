@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from derivations import approximations, pages
+from derivations.codegen import pulls
 from derivations.codegen.family import builtin_modules
 
 ROOT = Path(__file__).parent.parent
@@ -17,6 +18,7 @@ FOLDERS = {KERNELS / "generated": "*.py", Path("docs/derivations"): "*.md"}
 def generated_files() -> dict[Path, str]:
     """The text of each generated file, by its path in the checkout."""
     files = {KERNELS / "coefficients.py": approximations.source()}
+    files[KERNELS / "pulls.py"] = pulls.source()
     files |= {
         KERNELS / "generated" / f"{name}.py": text for name, text in builtin_modules().items()
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from glmkit import labelling, storage
+from glmkit import hyperplanes, labelling, storage
 from glmkit.errors import DataChangedError, InputError
 from glmkit.inference import diagnostics, effects, goodness, prediction, profile, refits, wald
 from glmkit.model import Model, Training
@@ -234,6 +234,16 @@ class Fit:
         best = mean.argmax(axis=0) if len(mean) > 1 else mean[0] > 0.5
         labels = labelling.as_labels(model.classes, np.where(np.isnan(mean[0]), np.nan, best))
         return labelling.per_row(model, labels[None], rows)
+
+    def decision_function(self, new: Any, *, offset: Any = None, unseen: str = "error") -> Any:
+        """For two classes: positive where the second is the more probable."""
+        eta = self.predict(new, offset=offset, scale="link", unseen=unseen)
+        return hyperplanes.decision(self._model, eta)
+
+    @property
+    def hyperplane(self) -> hyperplanes.Hyperplane:
+        """For two classes: the `intercept` and `normal` of the boundary between them."""
+        return hyperplanes.of_model(self._model)
 
     # Tests and intervals
 

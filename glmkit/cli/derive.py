@@ -5,12 +5,13 @@ import runpy
 from pathlib import Path
 from typing import Any
 
+from glmkit.cli import margins
 from glmkit.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    parser.add_argument("family", help="a built-in name, or FILE.py:VARIABLE for your own")
+    parser.add_argument("family", help="a built-in name, margins, or your own FILE.py:VARIABLE")
     parser.add_argument("--link", help="a link other than the family's default")
     parser.add_argument("-o", "--output", metavar="FILE", help="a .tex, .pdf, .md or .txt file")
     parser.add_argument("--kernel", action="store_true", help="append the generated kernel")
@@ -20,6 +21,8 @@ def run(arguments: argparse.Namespace) -> int:
     """Print the derivation, or write it to a file."""
     import derivations
 
+    if arguments.family == "margins":
+        return margins.show(arguments)
     file, separator, variable = arguments.family.rpartition(":")
     if separator:
         family = derivation = _load(Path(file), variable)
