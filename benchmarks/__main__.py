@@ -9,7 +9,7 @@ from importlib.metadata import version
 import numpy as np
 
 import glmkit
-from benchmarks import contest, fits, memory, penalised
+from benchmarks import classifiers, contest, fits, memory, penalised
 
 PACKAGES = ("glmkit", "numba", "numpy", "scikit-learn", "statsmodels", "glum", "adelie")
 TALL = {"rows": 1_000_000, "columns": 50}
@@ -59,6 +59,12 @@ WORKLOADS: dict[str, tuple[str, int, Callable[..., contest.Contest]]] = {
         2,
         partial(penalised.lasso_path, rows=1_000, columns=20_000, family="gaussian"),
     ),
+    "perceptron": (
+        "Perceptron, 10 epochs, 200k × 50",
+        2,
+        partial(classifiers.perceptron, rows=200_000, columns=50),
+    ),
+    "svm": ("Linear SVM to 1e-3, 200k × 50", 2, partial(classifiers.svm, rows=200_000, columns=50)),
     "medium": ("Logistic, 10k × 20", 3, partial(fits.logistic, rows=10_000, columns=20)),
     "small": ("Logistic, 200 × 5", 2, partial(fits.small_logistic, rows=200, columns=5)),
     "summary": ("Formula to printed summary, 200 rows", 2, partial(fits.formula_summary, rows=200)),
