@@ -24,6 +24,8 @@ ULP = 2.0**-52
 UNDERFLOW, OVERFLOW = 1e-300, 1e300
 # The check of a user's family when it is compiled.
 QUICK_REACH, QUICK_TOLERANCE, QUICK_POINTS = 30.0, 1e-10, 24
+# With two predictors, whose exponentials multiply, the same span is shared between them.
+QUICK_PAIR_REACH = QUICK_REACH / 2
 # Where T(y) is exponential in y, only these responses keep it a float.
 MODERATE_RESPONSES = sp.Interval(-30, 30)
 
@@ -160,7 +162,12 @@ def quick_check(oracle: Oracle, evaluate: Evaluate, name: str) -> None:
     generator = np.random.default_rng(0)
     etas = sample_etas(oracle.eta_range, QUICK_REACH, QUICK_POINTS, generator).tolist()
     ys = sample_responses(oracle.support, generator)
-    for quantity, error in worst_errors(oracle, evaluate, etas, ys).items():
+    require_accurate(worst_errors(oracle, evaluate, etas, ys), name)
+
+
+def require_accurate(errors: Mapping[str, Error], name: str) -> None:
+    """Raise `DerivationError` for the first error that is too large for a user's family."""
+    for quantity, error in errors.items():
         if not error.ulps * ULP <= QUICK_TOLERANCE:
             raise DerivationError(
                 f"the compiled {quantity} of {name} is not accurate: it gives {error}. Write the "

@@ -15,6 +15,8 @@ DIGITS = 60
 LOG_2_HIGH_BITS = 32
 # Corrections to the tail of the zeta series: after 16 direct terms, the next is below rounding.
 ZETA_TERMS = 9
+# Gauss's rule with this many nodes integrates exp(3x) over a unit interval to rounding.
+GAUSS_NODES = 8
 
 HEADER = '''"""Coefficients, lowest power first, for the elementary and special functions.
 
@@ -63,6 +65,14 @@ def _stirling_error(x: mp.mpf) -> mp.mpf:
     return mp.loggamma(x) - ((x - 0.5) * mp.log(x) - x + mp.log(2 * mp.pi) / 2)
 
 
+def _stirling_slope(x: mp.mpf) -> mp.mpf:
+    return x * (mp.digamma(x) - mp.log(x)) + 0.5
+
+
+def _stirling_bend(x: mp.mpf) -> mp.mpf:
+    return _stirling_slope(x) + x * x * mp.polygamma(1, x) - x - 0.5
+
+
 APPROXIMATIONS: tuple[OnInterval | OnHalfLine, ...] = (
     OnInterval(
         "EXP",
@@ -93,6 +103,22 @@ APPROXIMATIONS: tuple[OnInterval | OnHalfLine, ...] = (
         "x·(log Γ(x) − (x − ½)·log x + x − ½·log 2π)",
         lambda x: x * _stirling_error(x),
         terms=30,
+        low=0.25,
+        width=0.75,
+    ),
+    OnHalfLine(
+        "STIRLING_SLOPE",
+        "x times the derivative of Stirling's error in log x",
+        lambda x: x * _stirling_slope(x),
+        terms=32,
+        low=0.25,
+        width=0.75,
+    ),
+    OnHalfLine(
+        "STIRLING_BEND",
+        "x times the second derivative of Stirling's error in log x",
+        lambda x: x * _stirling_bend(x),
+        terms=34,
         low=0.25,
         width=0.75,
     ),
@@ -142,6 +168,13 @@ def _table(name: str, comment: str, values: list[mp.mpf]) -> str:
     return f"# {comment}.\n{name} = (\n{rows})\n"
 
 
+def _gauss() -> str:
+    nodes, weights = mp.gauss_quadrature(GAUSS_NODES, "legendre")
+    pairs = zip(nodes, weights, strict=True)
+    rows = "".join(f"    ({float(x / 2)!r}, {float(w / 2)!r}),\n" for x, w in pairs)
+    return f"# The nodes and weights of Gauss's rule on [−½, ½].\nGAUSS = (\n{rows})\n"
+
+
 def source() -> str:
     """The text of glmkit/kernels/coefficients.py."""
     with mp.workdps(DIGITS):
@@ -153,4 +186,4 @@ def source() -> str:
         weights = [mp.bernoulli(2 * j) / mp.factorial(2 * j) for j in range(1, ZETA_TERMS + 1)]
         euler_maclaurin = _table("EULER_MACLAURIN", "B₂ⱼ/(2j)! for j = 1, 2, …", weights)
         fits = [approximation.source() for approximation in APPROXIMATIONS]
-    return "\n".join([HEADER, log_2, *fits, euler_maclaurin])
+        return "\n".join([HEADER, log_2, *fits, euler_maclaurin, _gauss()])

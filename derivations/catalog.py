@@ -1,6 +1,6 @@
 """The built-in families: their densities or variance functions, and nothing derived from them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
@@ -56,8 +56,18 @@ class Categorical:
     title: str = ""
 
 
+@dataclass(frozen=True)
+class Ordered:
+    """The classes of `unordered` in order, with a link on the probability of a class or lower."""
+
+    name: str
+    unordered: Categorical
+    links: tuple[str, ...] = ()
+    title: str = ""
+
+
 ScalarEntry = Distribution | VarianceFamily
-Entry = Distribution | VarianceFamily | Categorical
+Entry = Distribution | VarianceFamily | Categorical | Ordered
 
 y, mu, lam, phi, theta, power, n, sigma = sp.symbols("y mu lam phi theta power n sigma")
 K, j = sp.symbols("K j", integer=True, positive=True)
@@ -69,6 +79,15 @@ UNIT = sp.Interval.open(0, 1)
 
 PROBABILITY_LINKS = ("logit", "probit", "cloglog", "cauchit", "log", "identity")
 POSITIVE_LINKS = ("log", "identity", "sqrt", "inverse")
+
+_MULTINOMIAL = Categorical(
+    "multinomial",
+    sp.Product(probability[j] ** sp.KroneckerDelta(y, j), (j, 1, K)),
+    y,
+    probability,
+    K,
+    links=("logit",),
+)
 
 _ENTRIES: tuple[Entry, ...] = (
     Distribution(
@@ -90,14 +109,8 @@ _ENTRIES: tuple[Entry, ...] = (
         links=PROBABILITY_LINKS,
         trials=n,
     ),
-    Categorical(
-        "multinomial",
-        sp.Product(probability[j] ** sp.KroneckerDelta(y, j), (j, 1, K)),
-        y,
-        probability,
-        K,
-        links=("logit",),
-    ),
+    _MULTINOMIAL,
+    Ordered("ordinal", _MULTINOMIAL, links=("logit", "probit", "cloglog")),
     Distribution(
         "gaussian",
         sp.exp(-((y - mu) ** 2) / (2 * sigma**2)) / (sigma * sp.sqrt(2 * sp.pi)),
@@ -204,6 +217,38 @@ _ENTRIES: tuple[Entry, ...] = (
         {lam: POSITIVE},
         title="zero-truncated Poisson",
     ),
+    Distribution(
+        "beta",
+        y ** (mu * phi - 1)
+        * (1 - y) ** ((1 - mu) * phi - 1)
+        * sp.gamma(phi)
+        / (sp.gamma(mu * phi) * sp.gamma((1 - mu) * phi)),
+        y,
+        UNIT,
+        {mu: UNIT, phi: POSITIVE},
+        links=PROBABILITY_LINKS[:4],
+    ),
 )
 
 CATALOG: dict[str, Entry] = {entry.name: entry for entry in _ENTRIES}
+
+
+def _with_second(name: str) -> Distribution:
+    """A built-in density, with its dispersion or its constant as a second parameter."""
+    entry = CATALOG[name]
+    assert isinstance(entry, Distribution)
+    params = {**entry.params, **(entry.constants or {phi: POSITIVE})}
+    density = entry.density.subs(sigma, sp.sqrt(phi))
+    return replace(entry, density=density, params=params, constants={}, dispersion=None)
+
+
+# The families whose second parameter can have a predictor too. The Gaussian's φ is its variance.
+PAIRS = {
+    name: _with_second(name)
+    for name in ("gaussian", "gamma", "inverse_gaussian", "negative_binomial", "beta")
+}
+
+
+def pair_key(name: str) -> str:
+    """What the module and the page of a family with two parameters are called."""
+    return name if PAIRS[name] == CATALOG[name] else f"{name}_pair"

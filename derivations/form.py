@@ -212,14 +212,19 @@ def _generic(expr: sp.Expr) -> sp.Expr:
     return expr.replace(sp.Piecewise, lambda *cases: cases[0][0])
 
 
+def check_support(entry: Distribution) -> None:
+    """Refuse a density whose support moves with a parameter."""
+    for theta in filter(entry.support.has, entry.params):
+        raise NotExponentialFamily(
+            f"not an exponential family: the support {entry.support} depends on {theta}"
+        )
+
+
 def _from_density(
     entry: Distribution, theta: sp.Symbol, domain: Domain
 ) -> tuple[Separation, sp.Expr]:
     """Separate the log density, and factor the dispersion out of η and A."""
-    if entry.support.has(theta):
-        raise NotExponentialFamily(
-            f"not an exponential family: the support {entry.support} depends on {theta}"
-        )
+    check_support(entry)
     parts = separate(log_density(entry.density, entry.y, domain), entry.y, theta, domain)
     dispersion = entry.dispersion
     if dispersion is None:

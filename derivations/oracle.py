@@ -84,9 +84,7 @@ class Oracle:
         def function(argument: sp.Symbol, at: sp.Expr) -> Callable[..., Any]:
             return numeric(written.xreplace({theta: at}), (argument, entry.y, *exact))
 
-        # Above zero Φ goes in as 1 − Φ(−η), or 1 − Φ(700) would need 100,000 digits.
-        sides = (_PHI, lambda x: 1 - _PHI(-x))
-        self._of_eta = [function(ETA, parameter.replace(Phi, side)) for side in sides]
+        self._of_eta = [function(ETA, side) for side in from_either_tail(parameter)]
         self._of_position = function(ETA, onto(values.subs(exact), OFF_CENTRE * sp.exp(ETA)))
         drawn = sorted({float(point[entry.y]) for point in points({entry.y: self.support})})
         self.responses, self._anchors = drawn, (drawn[0], drawn[-1])
@@ -160,7 +158,7 @@ class Oracle:
             ]
             if not all(mp.isfinite(value) for row in grid for value in row):
                 return None
-            losses = np.array(grid) + _dither(np.array(grid))
+            losses = np.array(grid) + dither(np.array(grid))
             here, beside = (self._stencil(losses[i : i + 3], step, ys, saturated) for i in (0, 1))
         except ZeroDivisionError:
             return None
@@ -204,6 +202,11 @@ class Oracle:
             return _limit(*(loss(near + downhill * k) for k in range(3)))
 
 
+def from_either_tail(inverse: sp.Expr) -> list[sp.Expr]:
+    """An inverse link for η < 0, and for η > 0, where 1 − Φ(700) would need 100,000 digits."""
+    return [inverse.replace(Phi, side) for side in (_PHI, lambda x: 1 - _PHI(-x))]
+
+
 def as_written(entry: ScalarEntry, constants: Mapping[sp.Symbol, Any]) -> sp.Expr:
     """The density's factors that involve θ, or the quasi-likelihood ∫ (y − μ)/V(μ) dμ."""
     (theta,) = entry.params
@@ -213,7 +216,7 @@ def as_written(entry: ScalarEntry, constants: Mapping[sp.Symbol, Any]) -> sp.Exp
     return entry.y * sp.integrate(1 / variance, theta) - sp.integrate(theta / variance, theta)
 
 
-def _dither(losses: Exact) -> Exact:
+def dither(losses: Exact) -> Exact:
     """Irregular errors in the last bit. Without them two precisions could agree on a lost term."""
     irregular = np.random.default_rng(mp.mp.prec).uniform(-8, 8, losses.shape).astype(object)
     return (1 + abs(losses)) * irregular * (+mp.eps)

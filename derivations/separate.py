@@ -17,6 +17,7 @@ GRID = 16
 INTERPOLATED_POINTS = 6
 
 Pairs = dict[sp.Expr, sp.Expr]
+Parameters = tuple[sp.Symbol, ...]
 
 
 @dataclass(frozen=True)
@@ -60,39 +61,65 @@ def _indicator(y: sp.Symbol, at: sp.Expr, values: list[sp.Expr]) -> sp.Expr:
     return sp.expand(sp.Mul(*((y - other) / (at - other) for other in values if other != at)))
 
 
-def separate(log_f: sp.Expr, y: sp.Symbol, theta: sp.Symbol, domain: Domain) -> Separation:
-    """Sort the terms of a log density by whether they hold y, θ or both."""
+def _sorted_terms(
+    log_f: sp.Expr, y: sp.Symbol, thetas: Parameters, domain: Domain
+) -> tuple[Pairs, sp.Expr, sp.Expr]:
+    """The coefficient of each function of y that meets θ; A; and log h."""
     pairs: Pairs = defaultdict(lambda: sp.S.Zero)
     partition = log_base = sp.S.Zero
-    for term in _terms(log_f, y, theta):
+    for term in _terms(log_f, y, thetas):
         coefficient, in_y = term.as_independent(y, as_Add=False)
-        if not term.has(theta):
+        if not term.has(*thetas):
             log_base += term
         elif not term.has(y):
             partition -= term
-        elif in_y.has(theta):
-            raise _refusal(log_f, y, theta, domain, f"the term {term} does not factor")
+        elif in_y.has(*thetas):
+            raise _refusal(log_f, y, thetas, domain, f"the term {term} does not factor")
         else:
             pairs[in_y] += coefficient
+    return pairs, partition, log_base
+
+
+def separate(log_f: sp.Expr, y: sp.Symbol, theta: sp.Symbol, domain: Domain) -> Separation:
+    """Sort the terms of a log density by whether they hold y, θ or both."""
+    pairs, partition, log_base = _sorted_terms(log_f, y, (theta,), domain)
     if merged := _merge(pairs, theta, domain):
         statistic, natural, rest = merged
         return Separation(statistic, natural, partition, log_base + rest)
     if merged := _merge(_transposed(pairs), y, domain):
         natural, statistic, rest = merged
         return Separation(statistic, natural, partition - rest, log_base)
-    statistics = ", ".join(sorted(map(str, pairs))) or "none"
-    raise _refusal(log_f, y, theta, domain, f"its statistics are {statistics}")
+    raise _refusal(log_f, y, (theta,), domain, _listed(pairs))
 
 
-def _terms(expr: sp.Expr, y: sp.Symbol, theta: sp.Symbol) -> list[sp.Expr]:
+def separate_vector(
+    log_f: sp.Expr, y: sp.Symbol, thetas: Parameters, domain: Domain
+) -> tuple[Pairs, sp.Expr, sp.Expr]:
+    """For as many statistics as parameters: the natural parameter of each; A; and log h."""
+    pairs, partition, log_base = _sorted_terms(log_f, y, thetas, domain)
+    statistics: Pairs = {}
+    for key in sorted(pairs, key=lambda key: (sp.count_ops(key), len(str(key)), str(key))):
+        ratios = {natural: sp.cancel(pairs[key] / natural) for natural in statistics}
+        shared = next((natural for natural, r in ratios.items() if not r.has(*thetas)), pairs[key])
+        statistics[shared] = statistics.get(shared, 0) + ratios.get(shared, 1) * key
+    if len(statistics) != len(thetas):
+        raise _refusal(log_f, y, thetas, domain, _listed(pairs))
+    return {statistic: natural for natural, statistic in statistics.items()}, partition, log_base
+
+
+def _listed(pairs: Pairs) -> str:
+    return f"its statistics are {', '.join(sorted(map(str, pairs))) or 'none'}"
+
+
+def _terms(expr: sp.Expr, y: sp.Symbol, thetas: Parameters) -> list[sp.Expr]:
     """Multiply out sums that hold y, but leave a statistic such as (y − m)² whole."""
-    if not expr.has(theta) or not (expr.has(y) or expr.is_Add):
+    if not expr.has(*thetas) or not (expr.has(y) or expr.is_Add):
         return list(sp.Add.make_args(expr))
     if expr.is_Add:
-        return [term for part in expr.args for term in _terms(part, y, theta)]
+        return [term for part in expr.args for term in _terms(part, y, thetas)]
     products = [sp.S.One]
     for factor in sp.Mul.make_args(expr):
-        if factor.has(y) and factor.has(theta):
+        if factor.has(y) and factor.has(*thetas):
             factor = sp.expand(sp.expand_trig(factor), log=False, force=True)
             factor = factor.replace(
                 lambda e: e.is_Pow and e.base.is_Pow, partial(sp.powdenest, force=True)
@@ -132,31 +159,34 @@ def _merge(pairs: Pairs, x: sp.Symbol, domain: Domain) -> tuple[sp.Expr, sp.Expr
 
 
 def _refusal(
-    log_f: sp.Expr, y: sp.Symbol, theta: sp.Symbol, domain: Domain, obstacle: str
+    log_f: sp.Expr, y: sp.Symbol, thetas: Parameters, domain: Domain, obstacle: str
 ) -> DerivationError:
     """Tell a density that is no exponential family from one that is merely written obscurely."""
-    rank = _interaction_rank(log_f, y, theta, domain)
+    rank, theta = _interaction_rank(log_f, y, thetas, domain), ", ".join(map(str, thetas))
     if rank == 0:
         return DerivationError(f"the distribution of {y} does not depend on {theta}")
-    if rank == 1:
+    if rank < len(thetas):
+        return DerivationError(f"the distribution of {y} depends on only one function of {theta}")
+    if rank == len(thetas):
         return DerivationError(
             f"the density looks like an exponential family, but {obstacle}: "
             f"write it as a product of powers and exponentials"
         )
-    needed = f"{rank}, so the family is curved" if rank <= 3 else "many"
+    needed = f"{rank}, so the family is curved" if rank <= len(thetas) + 2 else "many"
+    products = "one product" if len(thetas) == 1 else "two products"
     return NotExponentialFamily(
-        f"not an exponential family in {theta}: the log density must join {y} and {theta} in one "
-        f"product η({theta})·T({y}), but at {DIGITS} digits it needs {needed} ({obstacle})"
+        f"not an exponential family in {theta}: the log density must join {y} and {theta} in "
+        f"{products} η({theta})·T({y}), but at {DIGITS} digits it needs {needed} ({obstacle})"
     )
 
 
-def _interaction_rank(log_f: sp.Expr, y: sp.Symbol, theta: sp.Symbol, domain: Domain) -> int:
+def _interaction_rank(log_f: sp.Expr, y: sp.Symbol, thetas: Parameters, domain: Domain) -> int:
     """The rank of log f on a grid, once its terms in y alone and θ alone are differenced out."""
     base = points(domain, 1)[0]
-    fixed = {symbol: x for symbol, x in base.items() if symbol not in (y, theta)}
-    grid = points({symbol: domain[symbol].subs(fixed) for symbol in (y, theta)}, GRID)
+    fixed = {symbol: x for symbol, x in base.items() if symbol not in (y, *thetas)}
+    grid = points({symbol: domain[symbol].subs(fixed) for symbol in (y, *thetas)}, GRID)
     with mpmath.workdps(DIGITS):
-        table = [[value(log_f, base | {y: a[y], theta: b[theta]}) for b in grid] for a in grid]
+        table = [[value(log_f, base | b | {y: a[y]}) for b in grid] for a in grid]
         crossed = [
             [row[k] - row[0] - table[0][k] + table[0][0] for k in range(GRID)] for row in table
         ]

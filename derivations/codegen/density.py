@@ -15,12 +15,16 @@ _ANY = sp.Wild("any")
 PRECISION = sp.Symbol("precision", positive=True)
 
 
-def _text(subject: Subject, expression: sp.Expr) -> str:
-    """Source for a function of y and the constants, as it stands."""
+def as_written(expression: sp.Expr) -> str:
+    """Source for an expression, changed only to use the functions that kernels have."""
     expression = in_gamma(expression.rewrite(sp.KroneckerDelta, sp.Piecewise))
     expression = expression.replace(sp.log(sp.gamma(_ANY)), sp.loggamma(_ANY))
-    expression = expression.rewrite((sp.sinh, sp.cosh, sp.tanh), sp.exp)
-    return source(expression.xreplace({subject.form.y: Y, **subject.constants}))
+    return source(expression.rewrite((sp.sinh, sp.cosh, sp.tanh), sp.exp))
+
+
+def _text(subject: Subject, expression: sp.Expr) -> str:
+    """Source for a function of y and the constants, as it stands."""
+    return as_written(expression.xreplace({subject.form.y: Y, **subject.constants}))
 
 
 def _arguments(subject: Subject, *leading: str) -> list[str]:

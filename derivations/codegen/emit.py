@@ -1,10 +1,13 @@
 """Lay out Python source: functions whose repeated calls are computed once, and whole modules."""
 
 import ast
+import math
 import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from derivations.codegen.grid import Grid
 
 WIDTH = 100
 INDENT = "    "
@@ -12,14 +15,21 @@ INDENT = "    "
 # Where generated code imports each name from.
 _PROVIDERS = {
     "math": "acos asin atan cos erf gamma inf nan pi sin sqrt tan",
+    "glmkit.kernels.coefficients": "GAUSS",
+    "glmkit.kernels.cuts": "own_cuts spread_curvature spread_score",
+    "glmkit.kernels.generated": "bernoulli",
     "glmkit.kernels.elementary": "exp expm1 log log1p",
     "glmkit.kernels.jit": "inline",
-    "glmkit.kernels.records": "ClassesCode FamilyCode LinkCode Range",
-    "glmkit.kernels.special": "digamma erfcx loggamma polygamma stirling_error trigamma",
+    "glmkit.kernels.records": (
+        "ClassesCode FamilyCode LinkCode OrderedCode OrderedLinkCode PairCode PairLinkCode Range"
+    ),
+    "glmkit.kernels.special": (
+        "digamma erfcx loggamma polygamma stirling_bend stirling_error stirling_slope trigamma zeta"
+    ),
     "glmkit.kernels.stable": (
-        "arccot comparable complement exp_integral exp_product exprel finite_or_zero ive log_ratio "
-        "minus_log polynomial power_difference power_integral quotient raised scratch softmax "
-        "tail weighted"
+        "arccot comparable complement exp_integral exp_product exprel finite_or_zero ive log_gap "
+        "log_ratio minus_log polynomial power_difference power_integral quotient raised scratch "
+        "softmax tail weighted"
     ),
 }
 RUNTIME = {name: module for module, names in _PROVIDERS.items() for name in names.split()}
@@ -97,7 +107,7 @@ def _table(name: str, numbers: str) -> str:
 
 
 def _text(tree: ast.expr) -> str:
-    return ast.unparse(tree).replace(" ** ", "**")
+    return ast.unparse(tree).replace(" ** ", "**").replace(" + -", " - ")
 
 
 def statement(target: str, text: str, depth: int) -> list[str]:
@@ -133,6 +143,20 @@ def record(name: str, kind: str, fields: Mapping[str, str]) -> str:
     """The assignment of a dataclass, one field a line."""
     rows = "".join(f"{INDENT}{field}={text},\n" for field, text in fields.items())
     return f"{name} = {kind}(\n{rows})"
+
+
+def link_table(links: Iterable[str]) -> str:
+    """The field of a family's record that names the record of each link."""
+    rows = "".join(f"{INDENT * 2}{link!r}: {link.upper()},\n" for link in links)
+    return f"{{\n{rows}{INDENT}}}"
+
+
+def inside(grid: Grid) -> str:
+    """The test that a variable is in its range; empty if every value is."""
+    low, high, name = grid.low, grid.high, grid.variable
+    if math.isfinite(low):
+        return f"{low!r} < {name} < {high!r}" if math.isfinite(high) else f"{name} > {low!r}"
+    return f"{name} < {high!r}" if math.isfinite(high) else ""
 
 
 def module(docstring: str, blocks: Iterable[str], borrowed: Mapping[str, str] | None = None) -> str:

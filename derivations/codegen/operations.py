@@ -147,11 +147,8 @@ class Operations:
         return self.mixtures(quantities)
 
     def score(self) -> str:
-        low, high = self.predictor.grid.low, self.predictor.grid.high
-        bounded = (math.isfinite(low), math.isfinite(high))
-        tests = (f"eta > {low!r}", f"eta < {high!r}")
-        valid = f"{low!r} < eta < {high!r}" if all(bounded) else tests[bounded[1]]
-        guard = [f"if not {valid}:", f"{emit.INDENT}return inf, nan"] if any(bounded) else []
+        valid = emit.inside(self.predictor.grid)
+        guard = [f"if not {valid}:", f"{emit.INDENT}return inf, nan"] if valid else []
         summary = "The loss and its derivative in eta."
         return self.define("score", summary, self.loss(gradient=True), "loss, gradient", *guard)
 

@@ -51,6 +51,12 @@ class Predictor:
         composed = composed.replace(power_integral, _power_integral)
         return plain(composed, self.coordinate).xreplace({self.coordinate: self.position})
 
+    def written(self, subject: Subject) -> sp.Expr:
+        """θ in `links.ETA` and the density's own constants, before any rewriting."""
+        own = {stand_in: symbol for symbol, stand_in in subject.constants.items()}
+        composed = self.parameter.xreplace({self.coordinate: self.position})
+        return composed.xreplace({self.grid.variable: ETA, **own})
+
 
 def _power_integral(x: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     return exp_integral(x.exp, exponent) if isinstance(x, sp.exp) else power_integral(x, exponent)
@@ -123,7 +129,7 @@ def _linked(subject: Subject, chosen: Link, quantity: sp.Expr, values: sp.Set) -
     """The predictor under which `quantity`, a function of θ with range `values`, is the link's."""
     form = subject.form
     low, high = map(subject.number, ends(values))
-    valid = _valid_range(chosen.inverse, low, high)
+    valid = valid_range(chosen.inverse, low, high)
     if valid is None:
         raise DerivationError(
             f"the link {chosen.name!r} never gives a value in ({low:g}, {high:g}), which is the "
@@ -171,7 +177,7 @@ def _inside(grid: Grid) -> float:
 
 
 @functools.cache
-def _valid_range(inverse: sp.Expr, low: float, high: float) -> tuple[float, float, float] | None:
+def valid_range(inverse: sp.Expr, low: float, high: float) -> tuple[float, float, float] | None:
     """The ends of the stretch of η on which the inverse link is monotone within [low, high], and a
     point inside it. Of several stretches, the one that holds 0 or else 1 is preferred."""
     grid = Grid(ETA)

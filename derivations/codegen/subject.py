@@ -23,10 +23,16 @@ from derivations.form import ExponentialForm, exponential_form, fix
 # Short words that generated code uses for its own variables; longer ones all have an underscore.
 LOCALS = (
     "eta t y loss gradient curvature information mean residual precision saturated total "
-    "parameter solution excess bend pearson statistic math x"
+    "parameter solution excess bend pearson statistic variance math x"
 )
 # How far into an unbounded support to look for a statistic outside the range of the mean.
 FAR_RESPONSE = 10**6
+
+
+def safe_name(symbol: sp.Symbol, otherwise: str) -> str:
+    """A symbol's name, if generated code can use it for a variable."""
+    name, taken = symbol.name, {*RUNTIME, *LOCALS.split(), *keyword.kwlist, *dir(builtins)}
+    return name if name.isascii() and name.isalpha() and name not in taken else otherwise
 
 
 @dataclass(frozen=True)
@@ -65,12 +71,9 @@ class Subject:
     @functools.cached_property
     def constants(self) -> dict[sp.Symbol, sp.Symbol]:
         """A stand-in for each constant, which knows its sign and has a name safe for code."""
-        taken = {*RUNTIME, *LOCALS.split(), *keyword.kwlist, *dir(builtins)}
         stand_ins = {}
         for position, symbol in enumerate(self.form.distribution.constants, 1):
-            name = symbol.name
-            if not (name.isascii() and name.isalpha()) or name in taken:
-                name = f"constant_{position}"
+            name = safe_name(symbol, f"constant_{position}")
             positive = min(self.values[symbol.name]) > 0
             stand_ins[symbol] = sp.Symbol(name, real=True, positive=positive or None)
         return stand_ins

@@ -2,10 +2,9 @@
 
 import argparse
 import secrets
-from pathlib import Path
 from typing import Any
 
-from glmkit.cli.derive import _load
+from glmkit.cli.arguments import family_argument
 from glmkit.errors import InputError
 
 LEGEND = """\
@@ -60,8 +59,7 @@ def _families(arguments: argparse.Namespace) -> list[Any]:
         if arguments.link or arguments.constant:
             raise InputError("--link and --constant need a family to apply to")
         return list(CATALOG)
-    file, separator, variable = arguments.family.rpartition(":")
-    return [_load(Path(file), variable) if separator else arguments.family]
+    return [family_argument(arguments.family)]
 
 
 def _constant(text: str) -> tuple[str, float]:

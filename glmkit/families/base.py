@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ class Family(abc.ABC):
     misfit
         The unit deviance (but see `deviance_offset`), and the squared Pearson residual.
     response
-        How y is read: "number", "binary", "proportion" or "classes".
+        How y is read: "number", "binary", "proportion", "classes" or "ordered".
     convex, quadratic
         Whether the loss is known to be convex in η for every y, and whether it is a parabola.
     eta_range
@@ -68,7 +68,14 @@ class Family(abc.ABC):
         if not self.builtin:
             return self.own_derivation
         offered = symbolic.load("catalog").CATALOG[self.name].links
-        return symbolic.load().builtin(self.name, self.link if self.link in offered else None)
+        second = self.response == "number" and self.predictors == 2
+        link = self.link if self.link in offered else None
+        return symbolic.load().builtin(self.name, link, second=second)
+
+    @property
+    def expected_is_exact(self) -> bool:
+        """Whether `expected` is the information, and not a positive stand-in for part of it."""
+        return True
 
     def evaluate(self, kernel: Kernel, eta: Floats, y: Floats) -> Floats:
         """Run one of the family's kernels. The result is (outputs, n)."""
@@ -123,3 +130,22 @@ class Family(abc.ABC):
     @abc.abstractmethod
     def parameters(self, eta: Floats) -> dict[str, Floats]:
         """The density's own parameters, by name."""
+
+
+@dataclass(frozen=True, eq=False)
+class SeveralPredictors(Family):
+    """A family that refuses what only makes sense with one predictor."""
+
+    def _needs_one_predictor(self, *_: object) -> NoReturn:
+        raise InputError(f"this needs a family with one linear predictor, and not {self.name}")
+
+    def start(self, mean_statistic: float) -> float:
+        self._needs_one_predictor()
+
+    def recession(self, y: Floats) -> NDArray[np.int8]:
+        self._needs_one_predictor()
+
+    def saturated_loglik(self, y: Floats, precision: Floats) -> Floats:
+        self._needs_one_predictor()
+
+    mean_slope = information_slope = _needs_one_predictor  # type: ignore[assignment]

@@ -1,27 +1,29 @@
-"""A family whose response is a class, with a predictor for every class and none held at zero."""
+"""Families whose response is a class: the multinomial, and ordered classes between cuts."""
 
 import functools
 import math
 from dataclasses import dataclass, field
-from typing import NoReturn
+from typing import Any
 
 import numpy as np
 
 from glmkit.errors import InputError
-from glmkit.families.base import Family
+from glmkit.families.base import Family, SeveralPredictors
 from glmkit.kernels.kernel import Floats, Kernel, kernel
-from glmkit.kernels.records import ClassesCode, Range
+from glmkit.kernels.records import ClassesCode, OrderedCode, Range
+
+# Every ordinal probability has reached its limit here, well inside the kernels' outermost cuts.
+FAR = 1e30
 
 
 @dataclass(frozen=True, eq=False)
-class ClassFamily(Family):
-    """y is the index of the class, counted from zero."""
+class _Classes(SeveralPredictors):
+    """y is the index of the class, counted from zero. There are as many predictors as classes."""
 
-    code: ClassesCode = field(repr=False)
-    probabilities: Kernel = field(repr=False)
+    code: Any = field(repr=False)
 
     def with_classes(self, classes: int) -> Family:
-        return class_family(self.code, classes)
+        return class_family(self.code, self.link, classes)
 
     def unsupported(self, y: Floats) -> tuple[int, Range] | None:
         indices = Range(0, self.predictors - 1, step=1)
@@ -33,9 +35,6 @@ class ClassFamily(Family):
             raise InputError(f"y must be {fault[1]}, but row {fault[0]} is {y[fault[0]]:g}")
         return super().evaluate(kernel, eta, y)
 
-    def mean(self, eta: Floats, dispersion: float = 1.0) -> Floats:
-        return self.probabilities(eta, eta[0], self.constant_values)
-
     def saturated_loglik(self, y: Floats, precision: Floats) -> Floats:
         return np.zeros(len(y))
 
@@ -45,10 +44,38 @@ class ClassFamily(Family):
     def start(self, mean_statistic: float) -> float:
         return 0.0
 
-    def _needs_one_predictor(self, *_: object) -> NoReturn:
-        raise InputError(f"this needs a family with one linear predictor, and not {self.name}")
 
-    recession = mean_slope = information_slope = _needs_one_predictor  # type: ignore[assignment]
+@dataclass(frozen=True, eq=False)
+class ClassFamily(_Classes):
+    """Each class has a predictor, and none is held at zero."""
+
+    def mean(self, eta: Floats, dispersion: float = 1.0) -> Floats:
+        return kernel(self.code.mean, _one_each)(eta, eta[0], self.constant_values)
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedFamily(_Classes):
+    """link(P(y < j)) = eta[j] − eta[0]. A row's kernels read only the two cuts of its class."""
+
+    def _class(self, eta: Floats, index: int) -> tuple[Floats, Floats]:
+        """One class's probability, and the gradient of minus its logarithm."""
+        score = self.evaluate(self.score, np.clip(eta, -FAR, FAR), np.full(eta.shape[1], index))
+        unknown = np.isnan(eta[[0, index, min(index + 1, len(eta) - 1)]]).any(axis=0)
+        with np.errstate(under="ignore"):  # A loss is NaN where two of its terms have overflowed.
+            return np.where(unknown, np.nan, np.nan_to_num(np.exp(-score[0]))), score[1:]
+
+    def mean(self, eta: Floats, dispersion: float = 1.0) -> Floats:
+        return np.array([self._class(eta, index)[0] for index in range(len(eta))])
+
+    def mean_jacobian(self, eta: Floats) -> Floats:
+        """The slope of each class's probability (first axis) in each predictor (second axis)."""
+        classes = (self._class(eta, index) for index in range(len(eta)))
+        return np.array([-p * np.where(p > 0, gradient, 0.0) for p, gradient in classes])
+
+    def cuts(self, shares: Floats) -> Floats:
+        """The cuts that have these cumulative probabilities where the predictor is zero."""
+        binary = _resolve("bernoulli", self.link)
+        return np.array([binary.start(share) for share in shares])
 
 
 def _one_each(classes: int) -> int:
@@ -67,35 +94,39 @@ def _pair(classes: int) -> int:
     return 2
 
 
-def _rebuild(name: str, classes: int) -> Family:
+def _resolve(name: str, link: str) -> Family:
     from glmkit.families.lookup import resolve
 
-    return resolve(name).with_classes(classes)
+    return resolve(name, link)
+
+
+def _rebuild(name: str, link: str, classes: int) -> Family:
+    return _resolve(name, link).with_classes(classes)
 
 
 @functools.cache
-def class_family(code: ClassesCode, classes: int = 2) -> Family:
-    """The family of a generated module, for this many classes."""
-    curvature = kernel(code.curvature, _triangle)
-    return ClassFamily(
+def class_family(code: ClassesCode | OrderedCode, link: str, classes: int) -> Family:
+    """The family of a generated module under one of its links, for this many classes."""
+    functions, ordered = code.links[link], isinstance(code, OrderedCode)
+    curvature = kernel(functions.curvature, _triangle)
+    return (OrderedFamily if ordered else ClassFamily)(
         name=code.name,
-        link=code.link,
+        link=link,
         constants={},
         constant_values=np.zeros(0),
         builtin=True,
-        score=kernel(code.score, _loss_and_gradient),
+        score=kernel(functions.score, _loss_and_gradient),
         observed=curvature,
         expected=curvature,
-        misfit=kernel(code.misfit, _pair),
+        misfit=kernel(functions.misfit, _pair),
         predictors=classes,
-        response="classes",
+        response="ordered" if ordered else "classes",
         has_dispersion=False,
         has_likelihood=True,
         convex=True,
         quadratic=False,
         eta_range=(-math.inf, math.inf),
-        recipe=(_rebuild, (code.name, classes)),
+        recipe=(_rebuild, (code.name, link, classes)),
         own_derivation=None,
         code=code,
-        probabilities=kernel(code.mean, _one_each),
     )

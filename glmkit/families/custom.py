@@ -8,14 +8,13 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from glmkit.errors import InputError
 from glmkit.families import symbolic
 from glmkit.families.base import Family
+from glmkit.families.pair import pair_family
 from glmkit.families.scalar import scalar_family
 from glmkit.kernels.kernel import Floats
-from glmkit.kernels.records import FamilyCode
+from glmkit.kernels.records import FamilyCode, PairCode
 
 Constants = tuple[tuple[str, float], ...]
 
@@ -23,7 +22,7 @@ Constants = tuple[tuple[str, float], ...]
 REMEMBERED = 256
 
 
-def generate(family: Any, link: Any, constants: Constants) -> Family:
+def generate(family: Any, link: Any, constants: Constants, second: bool) -> Family:
     """Generate, compile and check the kernels of a derivation, or of a built-in's new link."""
     if isinstance(link, Mapping):
         link = tuple(link.items())
@@ -31,30 +30,32 @@ def generate(family: Any, link: Any, constants: Constants) -> Family:
         hash(link)
     except TypeError:
         raise InputError(f"link must be a name, an inverse link or a dict; got {link!r}") from None
-    return _generate(family, link, tuple(sorted(constants)))
+    return _generate(family, link, tuple(sorted(constants)), second)
 
 
 @functools.lru_cache(maxsize=REMEMBERED)
-def _generate(family: Any, link: Any, constants: Constants) -> Family:
+def _generate(family: Any, link: Any, constants: Constants, second: bool) -> Family:
     if isinstance(family, str):
         entry, form = symbolic.load("catalog").CATALOG[family], None
     else:
         entry, form = family.distribution, family.form
     choice = dict(link) if isinstance(link, tuple) else link
-    generated = symbolic.load("codegen.family").generate(entry, choice, dict(constants), form)
-    built = from_source(generated.source, family)
+    generator = symbolic.load("codegen.family")
+    make = generator.generate_pair if second else generator.generate
+    generated = make(entry, choice, dict(constants), form)
+    built = from_source(generated.source, family, choice)
 
     def evaluate(eta: Floats, y: Floats) -> dict[str, Floats]:
         kernels = (built.score, built.observed, built.expected)
-        rows = np.vstack([built.evaluate(kernel, eta, y) for kernel in kernels])
-        return dict(zip(("loss", "gradient", "observed", "expected"), rows, strict=True))
+        score, observed, expected = (built.evaluate(kernel, eta, y) for kernel in kernels)
+        return {"loss": score[0], "gradient": score[1:], "observed": observed, "expected": expected}
 
     generated.check(evaluate)
     return built
 
 
 @functools.cache
-def _execute(source: str) -> FamilyCode:
+def _execute(source: str) -> FamilyCode | PairCode:
     filename = f"<glmkit family {hashlib.sha1(source.encode()).hexdigest()[:12]}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
     names: dict[str, Any] = {"__name__": __name__}
@@ -62,24 +63,31 @@ def _execute(source: str) -> FamilyCode:
     return names["FAMILY"]
 
 
-def from_source(source: str, origin: Any = None) -> Family:
+def from_source(source: str, origin: Any = None, link: Any = None) -> Family:
     """The family of a generated module's text. `origin` is its derivation, or a built-in's name."""
-    code, builtin = _execute(source), isinstance(origin, str)
-    return scalar_family(
-        code,
-        next(iter(code.links)),
-        code.fixed,
+    from glmkit.families.lookup import single_of
+
+    builtin = isinstance(origin, str)
+    return _family(
+        _execute(source),
+        single_of(origin, link) if builtin else None,
         builtin=builtin,
-        recipe=(from_source, (source, origin)),
+        recipe=(from_source, (source, origin, link)),
         own_derivation=None if builtin else origin,
     )
 
 
+def _family(code: FamilyCode | PairCode, single: Any, **origin: Any) -> Family:
+    link = next(iter(code.links))
+    if isinstance(code, PairCode):
+        return pair_family(code, link, single, **origin)
+    return scalar_family(code, link, code.fixed, **origin)
+
+
 @functools.cache
-def _exported(code: FamilyCode, module: ModuleType) -> Family:
+def _exported(code: FamilyCode | PairCode, module: ModuleType) -> Family:
     recipe = (from_source, (inspect.getsource(module),))
-    origin = {"builtin": False, "recipe": recipe, "own_derivation": None}
-    return scalar_family(code, next(iter(code.links)), code.fixed, **origin)
+    return _family(code, None, builtin=False, recipe=recipe, own_derivation=None)
 
 
 def from_module(module: ModuleType) -> Family:

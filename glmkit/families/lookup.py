@@ -1,23 +1,23 @@
 """From what a user passes as `family=` and `link=` to a `Family`."""
 
-import difflib
 import functools
 import importlib
 import math
 import numbers
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Any
 
-from glmkit.errors import InputError
+from glmkit.errors import InputError, unknown
 from glmkit.families import custom, numerical, symbolic
 from glmkit.families.base import Family
 from glmkit.families.classes import class_family
+from glmkit.families.pair import pair_family
 from glmkit.families.scalar import scalar_family
 from glmkit.kernels import generated
-from glmkit.kernels.records import ClassesCode, FamilyCode
+from glmkit.kernels.records import ClassesCode, FamilyCode, OrderedCode, PairCode
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,13 @@ class FamilySpec:
     """A family with values for its constants, as `family` returns it.
 
     `link` is the one that a derivation was made under, and is used unless another is given.
+    `second` marks the derivation of a built-in family in both of its parameters.
     """
 
     family: Any
     constants: Mapping[str, float] = field(default_factory=dict)
     link: Any = field(default=None, repr=False)
+    second: bool = field(default=False, repr=False)
 
     def __hash__(self) -> int:
         return hash(tuple(sorted(self.constants.items())))
@@ -68,33 +70,62 @@ def _is_finite(value: Any) -> bool:
         return False
 
 
-def resolve(family: Any, link: Any = None) -> Family:
+def resolve(family: Any, link: Any = None, second: bool = False) -> Family:
     """The `Family` for a name, a `Derivation`, a `FamilySpec` or an exported module.
+
+    With `second`, the family's second parameter gets a predictor too. It always does in a density
+    of two parameters, and in a negative binomial whose theta is not given.
 
     Examples
     --------
     >>> resolve("bernoulli", "probit")
     ScalarFamily(name='bernoulli', link='probit', constants={})
+    >>> resolve("gamma", second=True).parameter_names
+    ('mu', 'phi')
     """
     if isinstance(family, Family) and link in (None, family.link):
         return family
     spec = specification(family)
+    second = has_two_predictors(spec, second)
     constants, link = tuple(spec.constants.items()), link_name(spec.link if link is None else link)
     if isinstance(spec.family, str) and isinstance(link, str | None):
-        found = _builtin(spec.family, link, constants)
+        found = _builtin(spec.family, link, constants, second)
         if found:
             return found
-    _check_constants(spec, complete=True)
+    _check_constants(spec, complete=not (second and isinstance(spec.family, str)))
     code = code_of(spec.family)
     if isinstance(spec.family, ModuleType):
         if link is not None:
             _check_name("link of this exported family", link, code.links)
         return custom.from_module(spec.family)
-    if isinstance(code, ClassesCode):
-        raise InputError(f"the {code.name} family has only the link {code.link!r}; got {link!r}")
+    if isinstance(code, ClassesCode | OrderedCode):
+        offered = f"link{'s' * (len(code.links) > 1)} {', '.join(map(repr, code.links))}"
+        raise InputError(f"the {code.name} family has only the {offered}; got {link!r}")
     if isinstance(link, str):
         _check_name("link", link, [*symbolic.load("links").LINKS, "canonical"])
-    return custom.generate(spec.family, link, constants)
+    return custom.generate(spec.family, link, constants, second)
+
+
+def has_two_predictors(spec: FamilySpec, asked: bool) -> bool:
+    """Whether a second parameter is estimated. It is an error to ask where there is none."""
+    code = code_of(spec.family)
+    if code is None:
+        entry = spec.family.distribution
+        always, offered = len(entry.params) == 2, entry.dispersion is not None
+    elif isinstance(spec.family, str) and spec.family in generated.PAIRS:
+        # A second parameter that is not a dispersion is estimated unless it is given.
+        offered = not spec.constants
+        always = offered and not getattr(code, "has_dispersion", False)
+    else:
+        always = offered = isinstance(code, PairCode)
+    if asked and not (always or offered):
+        given = "".join(f" once {name} is given" for name in spec.constants)
+        raise InputError(
+            f"the {(code or spec.family).name} family has no second parameter for dispersion= to "
+            f"model{given * (spec.family in generated.PAIRS)}. These have one: "
+            f"{', '.join(generated.PAIRS)}"
+        )
+    return always or asked or (spec.second and offered)
 
 
 def specification(family: Any) -> FamilySpec:
@@ -104,11 +135,13 @@ def specification(family: Any) -> FamilySpec:
     if isinstance(family, str):
         _check_name("family", family, generated.NAMES)
     elif isinstance(family, ModuleType):
-        if not isinstance(getattr(family, "FAMILY", None), FamilyCode):
+        if not isinstance(getattr(family, "FAMILY", None), FamilyCode | PairCode):
             raise InputError(f"the module {family.__name__} was not written by `export`")
     elif _is_a("Derivation", family):
-        builtin = symbolic.load("catalog").CATALOG.get(family.name) == family.distribution
-        return FamilySpec(family.name if builtin else family, link=family.link)
+        catalog = symbolic.load("catalog")
+        second = catalog.PAIRS.get(family.name) == family.distribution
+        builtin = second or catalog.CATALOG.get(family.name) == family.distribution
+        return FamilySpec(family.name if builtin else family, link=family.link, second=second)
     else:
         raise InputError(
             "family must be a name such as 'poisson', a Derivation, or glmkit.family(...); "
@@ -128,28 +161,39 @@ def link_name(link: Any) -> Any:
     return link.name if named else link
 
 
-def code_of(family: Any) -> Any:
+def code_of(family: Any, second: bool = False) -> Any:
     """The generated record of a name or a module. A derivation has none yet."""
     if isinstance(family, str):
-        family = importlib.import_module(f"{generated.__name__}.{family}")
+        module = generated.PAIRS[family] if second else family
+        family = importlib.import_module(f"{generated.__name__}.{module}")
     return family.FAMILY if isinstance(family, ModuleType) else None
 
 
 @functools.lru_cache(maxsize=custom.REMEMBERED)
 def _builtin(
-    name: str, link: str | None, constants: tuple[tuple[str, float], ...]
+    name: str, link: str | None, constants: tuple[tuple[str, float], ...], second: bool
 ) -> Family | None:
     """A built-in family, if its module has this link."""
-    spec, code = FamilySpec(name, dict(constants)), code_of(name)
-    _check_constants(spec, complete=True)
-    if isinstance(code, ClassesCode):
-        return class_family(code, 2) if link in (None, code.link) else None
+    spec, code = FamilySpec(name, dict(constants)), code_of(name, second)
+    _check_constants(spec, complete=not second)
     if link is None:
-        return _builtin(name, next(iter(code.links)), constants)
+        return _builtin(name, next(iter(code.links)), constants, second)
     if link not in code.links:
         return None
-    origin = {"builtin": True, "recipe": (resolve, (spec, link)), "own_derivation": None}
+    if isinstance(code, ClassesCode | OrderedCode):
+        return class_family(code, link, 2)
+    origin = {"builtin": True, "recipe": (resolve, (spec, link, second)), "own_derivation": None}
+    if second:
+        return pair_family(code, link, single_of(name, link), **origin)
     return scalar_family(code, link, spec.constants, **origin)
+
+
+def single_of(name: str, link: Any) -> Callable[[float], Family] | None:
+    """From a value of a built-in family's second parameter to its form with one predictor."""
+    code = code_of(name)
+    if isinstance(code, PairCode):
+        return None
+    return lambda value: resolve(FamilySpec(name, dict.fromkeys(code.constants, value)), link)
 
 
 def _check_constants(spec: FamilySpec, complete: bool) -> None:
@@ -179,9 +223,5 @@ def _check_constants(spec: FamilySpec, complete: bool) -> None:
 
 
 def _check_name(kind: str, name: Any, known: Collection[str]) -> None:
-    if isinstance(name, str) and name in known:
-        return
-    close = difflib.get_close_matches(str(name).lower(), known, n=1)
-    hint = f"Did you mean {close[0]!r}? " if close else ""
-    choices = f"The choices are {', '.join(known)}" if known else "There are none"
-    raise InputError(f"unknown {kind}: {name!r}. {hint}{choices}")
+    if not (isinstance(name, str) and name in known):
+        raise unknown(kind, name, known)

@@ -11,7 +11,7 @@ from glmkit.kernels.kernel import Floats
 from glmkit.kernels.records import Range
 
 Mask = NDArray[np.bool_]
-# The log density and its derivative in η, at η and y of one length.
+# Given η, which is (predictors, n), and y: the log density, and a row for each of some functions.
 LogDensity = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 # A mean is tabulated at these distances from zero and from the ends of η, to bracket its inverse.
@@ -42,6 +42,21 @@ def contains(values: Range, x: Any) -> Any:
         origin = values.low if math.isfinite(values.low) else values.high
         x = (x - origin) / values.step
     return inside & (x == np.rint(x)) if values.step else inside
+
+
+def first_outside(
+    support: Range, y: Floats, can_fit: Callable[[float], bool]
+) -> tuple[int, Range] | None:
+    """The first row outside a support, less any end that has no finite likelihood; and that set."""
+    if not support.is_discrete:
+        least, most = y.min(), y.max()
+        ends = zip(support.closed, (least, most), (support.low, support.high), strict=True)
+        low, high = (shut and (reached != end or can_fit(end)) for shut, reached, end in ends)
+        support = Range(support.low, support.high, (low, high))
+        if support.bounds(least) and support.bounds(most):
+            return None
+    allowed = contains(support, y)
+    return None if allowed.all() else (int(allowed.argmin()), support)
 
 
 def invert(
@@ -86,29 +101,35 @@ def invert(
     return b, inside
 
 
-def mean_and_slope(log_density: LogDensity, eta: Floats, support: Range) -> Floats:
-    """E[y] and its derivative in η, as two rows. E[y] is infinite where its integral diverges."""
-    distinct, rows = np.unique(eta, return_inverse=True)
-    chunks = np.array_split(distinct, 1 + len(distinct) // ROWS_AT_ONCE)
+def mean_and_covariances(log_density: LogDensity, eta: Floats, support: Range) -> Floats:
+    """E[y], and then its covariance with each function. With the score, that is its slope in η.
+
+    E[y] is infinite where its integral diverges.
+    """
+    distinct, rows = np.unique(eta, axis=1, return_inverse=True)
+    chunks = np.array_split(distinct, 1 + distinct.shape[1] // ROWS_AT_ONCE, axis=1)
+    rows = rows.ravel()
     with np.errstate(all="ignore"):
         return np.hstack([_moments(log_density, chunk, support) for chunk in chunks])[:, rows]
 
 
 def _moments(log_density: LogDensity, eta: Floats, support: Range) -> Floats:
     def at(y: Floats) -> tuple[Floats, Floats]:
-        logs, slopes = log_density(np.repeat(eta, y.shape[1]), y.ravel())
-        return np.where(logs < np.inf, logs, -np.inf).reshape(y.shape), slopes.reshape(y.shape)
+        logs, slopes = log_density(np.repeat(eta, y.shape[1], axis=1), y.ravel())
+        logs = np.where(logs < np.inf, logs, -np.inf)
+        return logs.reshape(y.shape), slopes.reshape(len(slopes), *y.shape)
 
-    parts = [_nodes(at, len(eta), *piece, support.step) for piece in _rays(support)]
+    parts = [_nodes(at, eta.shape[1], *piece, support.step) for piece in _rays(support)]
     y, log_weights = (np.hstack([part[i] for part in parts]) for i in (0, 1))
     logs, slopes = at(y)
     logs += log_weights
     mass = np.exp(logs - logs.max(axis=1, keepdims=True, initial=-np.inf))
     mass /= mass.sum(axis=1, keepdims=True)
     mean = np.sum(mass * y, axis=1, where=mass != 0)
-    slope = np.sum(mass * (y - mean[:, None]) * slopes, axis=1, where=mass != 0)
+    slopes = slopes - np.sum(mass * slopes, axis=2, where=mass != 0, keepdims=True)
+    slope = np.sum(mass * (y - mean[:, None]) * slopes, axis=2, where=mass != 0)
     diverges = sum(part[2] for part in parts)
-    return np.array([mean + diverges, np.where(diverges == 0, slope, np.nan)])
+    return np.vstack([mean + diverges, np.where(diverges == 0, slope, np.nan)])
 
 
 def _never_falls(y: Floats, logs: Floats) -> Mask:

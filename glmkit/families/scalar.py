@@ -27,26 +27,11 @@ class ScalarFamily(Family):
         return kernel(function, outputs)(first, first if y is None else y, self.constant_values)
 
     def unsupported(self, y: Floats) -> tuple[int, Range] | None:
-        support = self.code.support
-        if not support.is_discrete:
-            least, most = y.min(), y.max()
-            support = self._without_bad_ends(support, least, most)
-            if support.bounds(least) and support.bounds(most):
-                return None
-        allowed = numerical.contains(support, y)
-        return None if allowed.all() else (int(allowed.argmin()), support)
-
-    def _without_bad_ends(self, support: Range, least: float, most: float) -> Range:
-        """The support, less any end that the data reach and that has no finite likelihood."""
-        closed = [
-            shut and (reached != end or self.response == "proportion" or self._can_fit(end))
-            for shut, reached, end in zip(
-                support.closed, (least, most), (support.low, support.high), strict=True
-            )
-        ]
-        return Range(support.low, support.high, (closed[0], closed[1]))
+        return numerical.first_outside(self.code.support, y, self._can_fit)
 
     def _can_fit(self, response: float) -> bool:
+        if self.response == "proportion":
+            return True
         y = np.array([response])
         values = [self.evaluate(self.misfit, np.array([[self.link_code.interior]]), y)[0, 0]]
         if self.code.log_base:
@@ -98,10 +83,11 @@ class ScalarFamily(Family):
         """E[y] and its slope, by quadrature or summation."""
 
         def log_density(at: Floats, y: Floats) -> tuple[Floats, Floats]:
-            loss, gradient = precision * self.evaluate(self.score, at, y)
-            return self._run(self.code.log_base, np.full(len(y), precision), y)[0] - loss, -gradient
+            score = precision * self.evaluate(self.score, at, y)
+            log_base = self._run(self.code.log_base, np.full(len(y), precision), y)[0]
+            return log_base - score[0], -score[1:]
 
-        return numerical.mean_and_slope(log_density, np.ravel(eta), self.code.support)
+        return numerical.mean_and_covariances(log_density, np.atleast_2d(eta), self.code.support)
 
     def information_slope(self, eta: Floats) -> Floats:
         return self._run(self.link_code.slopes, eta, outputs=2)[1]

@@ -7,7 +7,8 @@ from typing import Any
 
 from glmkit.errors import InputError
 from glmkit.families import custom
-from glmkit.families.lookup import code_of, link_name, resolve, specification
+from glmkit.families.lookup import code_of, has_two_predictors, link_name, resolve, specification
+from glmkit.kernels.records import FamilyCode
 
 
 def kernel_source(family: Any, link: Any = None) -> str:
@@ -20,7 +21,8 @@ def kernel_source(family: Any, link: Any = None) -> str:
     """
     spec = specification(family)
     link = link_name(spec.link if link is None else link)
-    links = getattr(code_of(spec.family), "links", {})
+    code = code_of(spec.family, has_two_predictors(spec, asked=False))
+    links = code.links if isinstance(code, FamilyCode) else {}
     if links and (link is None or (isinstance(link, str) and link in links)):
         code = links[link or next(iter(links))]  # This needs no values for the constants.
         functions = [code.score, code.observed, code.expected]
@@ -51,12 +53,11 @@ def export(family: Any, path: str | os.PathLike[str], link: Any = None) -> Path:
     if path.suffix != ".py":
         raise InputError(f"a family is exported to a file that ends in .py; got {str(path)!r}")
     resolved = resolve(family, link)
-    if resolved.response == "classes":
-        raise InputError(
-            f"only a family with one linear predictor can be exported, not {resolved.name}"
-        )
+    if resolved.response in ("classes", "ordered"):
+        raise InputError(f"a family of classes, such as {resolved.name}, cannot be exported")
     if resolved.recipe[0] is not custom.from_source:
         spec = specification(family)
-        resolved = custom.generate(spec.family, resolved.link, tuple(spec.constants.items()))
+        constants, second = tuple(spec.constants.items()), resolved.predictors == 2
+        resolved = custom.generate(spec.family, resolved.link, constants, second)
     path.write_text(resolved.recipe[1][0], encoding="utf-8")
     return path

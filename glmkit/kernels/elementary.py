@@ -68,12 +68,17 @@ def _unbiased(exponent: Value) -> Value:
     return (exponent | _word(ROUNDER)).as_float() - (ROUNDER + EXPONENT_BIAS)
 
 
-def _log_reduced(k: Value, f: Value) -> Value:
-    """log(2ᵏ·(1 + f)), from log(1 + f) = 2·atanh(s) = f − s·(f − s²·P(s²)) with s = f/(2 + f)."""
+@traced
+def log_shortfall(f: Value) -> Value:
+    """f − log(1 + f) for √½ ≤ 1 + f ≤ √2, from log(1 + f) = 2·atanh(s) with s = f/(2 + f)."""
     s = f / (2.0 + f)
     square = s * s
-    shortfall = s * (f - square * polynomial(square, coefficients.LOG))
-    return k * LOG_2_HIGH + (f - (shortfall - k * LOG_2_LOW))
+    return s * (f - square * polynomial(square, coefficients.LOG))
+
+
+def _log_reduced(k: Value, f: Value) -> Value:
+    """log(2ᵏ·(1 + f))."""
+    return k * LOG_2_HIGH + (f - (log_shortfall(f) - k * LOG_2_LOW))
 
 
 def _with_log_limits(x: Value, logarithm: Value) -> Value:

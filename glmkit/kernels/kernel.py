@@ -43,19 +43,29 @@ def _over_rows(rows: int, predictors: int, eta: Any, y: Any, constants: Any, out
             out[output * rows + row] = results[output]
 
 
+def _over_pairs(rows: int, predictors: int, eta: Any, y: Any, constants: Any, out: Any) -> None:
+    for row in range(rows):
+        results = FUNCTION(eta[row], eta[rows + row], y[row])
+        for output in range(OUTPUTS):
+            out[output * rows + row] = results[output]
+
+
 def _over_block(rows: int, predictors: int, eta: Any, y: Any, constants: Any, out: Any) -> None:
     FUNCTION(rows, predictors, eta, y, out)
 
 
-def _fingerprint(function: Any) -> str:
-    """The code of a function, with the tables and the functions of its module that it names."""
+def _fingerprint(function: Any, seen: tuple[Any, ...] = ()) -> str:
+    """The code of a function, with the tables and the generated functions that it names."""
     code, names = function.__code__, function.__globals__
     parts = [code.co_code.hex(), repr(code.co_consts), repr(code.co_names)]
-    for value in map(names.get, code.co_names):
-        if isinstance(value, tuple):
-            parts.append(repr(value))
-        elif hasattr(value, "py_func") and value.py_func.__globals__ is names:
-            parts.append(_fingerprint(value.py_func))
+    twins = [vars(names[name]) for name in code.co_names if hasattr(names.get(name), "FAMILY")]
+    for scope in (names, *twins):
+        for value in map(scope.get, code.co_names):
+            called = getattr(value, "py_func", None)
+            if isinstance(value, tuple):
+                parts.append(repr(value))
+            elif called and called.__globals__ is scope and called not in seen:
+                parts.append(_fingerprint(called, (*seen, function)))
     return "\n".join(parts)
 
 
@@ -67,19 +77,24 @@ class Kernel:
     ----------
     function
         Generated code. With one predictor it is `function(eta, y, *constants)` of a single row,
-        and returns a tuple. With several it is `function(rows, predictors, eta, y, out)`.
+        and returns a tuple. With two it is `function(eta_0, eta_1, y)`. With one for each class it
+        is `function(rows, predictors, eta, y, out)`.
     outputs
-        The number of values per row; with several predictors, a function of how many there are.
+        The number of values per row; with classes, a function of how many there are.
+    predictors
+        How many predictors a function of a single row takes.
     """
 
     function: Any
     outputs: int | Callable[[int], int]
+    predictors: int = 1
 
     @functools.cached_property
     def compiled(self) -> Any:
         """The numba `cfunc`, from the disk cache if this very code has been compiled before."""
         source = self.function.py_func
-        loop = _over_block if callable(self.outputs) else _over_rows
+        single = _over_rows if self.predictors == 1 else _over_pairs
+        loop = _over_block if callable(self.outputs) else single
         constants = source.__code__.co_argcount - 2
         names = {"FUNCTION": self.function, "CONSTANTS": constants, "OUTPUTS": self.outputs}
         # Globals, because numba would key a closure on a pickle that differs in every process.
@@ -102,7 +117,7 @@ class Kernel:
         eta = np.ascontiguousarray(np.atleast_2d(eta), np.float64)
         y = np.ascontiguousarray(y, np.float64)
         predictors, rows = eta.shape
-        if y.shape != (rows,) or (predictors != 1 and not callable(self.outputs)):
+        if y.shape != (rows,) or (predictors != self.predictors and not callable(self.outputs)):
             raise ValueError(f"this kernel cannot take eta of shape {eta.shape} with y {y.shape}")
         outputs = self.outputs(predictors) if callable(self.outputs) else self.outputs
         out = np.empty((outputs, rows))
@@ -111,6 +126,6 @@ class Kernel:
 
 
 @functools.cache
-def kernel(function: Any, outputs: int | Callable[[int], int] = 1) -> Kernel:
+def kernel(function: Any, outputs: int | Callable[[int], int] = 1, predictors: int = 1) -> Kernel:
     """The one `Kernel` of a generated function, so that families that share it compile it once."""
-    return Kernel(function, outputs)
+    return Kernel(function, outputs, predictors)

@@ -110,3 +110,62 @@ class ClassesCode:
     curvature: Any
     misfit: Any
     mean: Any
+
+    @property
+    def links(self) -> Mapping[str, "ClassesCode"]:
+        """Its one link, whose functions are the family's own."""
+        return {self.link: self}
+
+
+@dataclass(frozen=True)
+class PairLinkCode:
+    """A family of two parameters under its links. Each function is of `(eta_0, eta_1, y)`.
+
+    `moments` gives E[y], its slope in each η, Var[y] and the two parameters.
+    """
+
+    score: Any
+    observed: Any
+    expected: Any
+    misfit: Any
+    moments: Any
+    eta_ranges: tuple[Interval, Interval]
+    interior: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class PairCode:
+    """A family with two predictors, and its links, of which the first is the default.
+
+    Without `closed_moments`, E[y] and Var[y] are NaN in `moments`, and `misfit` gives the squared
+    score of the first predictor over its information. `fixed` is as for `FamilyCode`.
+    """
+
+    name: str
+    parameters: tuple[str, str]
+    support: Range
+    weights_divide: bool
+    expected_is_exact: bool
+    closed_moments: bool
+    first_is_mean: bool
+    log_base: Any
+    links: Mapping[str, PairLinkCode]
+    fixed: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class OrderedLinkCode:
+    """Ordered classes under one link. Its functions fill a block of rows at a time."""
+
+    score: Any
+    curvature: Any
+    misfit: Any
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedCode:
+    """A family of ordered classes, and its links, of which the first is the default."""
+
+    name: str
+    parameter: str
+    links: Mapping[str, OrderedLinkCode]

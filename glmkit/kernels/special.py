@@ -92,6 +92,27 @@ def stirling_error(x: Value) -> Value:
 
 
 @traced
+def stirling_slope(x: Value) -> Value:
+    """The derivative of `stirling_error` in log x, which is x·(ψ(x) − log x) + ½."""
+    small = x < fits.STIRLING_SLOPE_LOW
+    z = where(small, x + 1.0, x)
+    fit = (fits.STIRLING_SLOPE, fits.STIRLING_SLOPE_LOW, fits.STIRLING_SLOPE_WIDTH)
+    at_z = _on_half_line(z, *fit) / z
+    return _for_positive(x, where(small, x / z * (at_z - 0.5) - x * log(x / z) - 0.5, at_z))
+
+
+@traced
+def stirling_bend(x: Value) -> Value:
+    """The second derivative of `stirling_error` in log x."""
+    small = x < fits.STIRLING_BEND_LOW
+    z = where(small, x + 1.0, x)
+    fit = (fits.STIRLING_BEND, fits.STIRLING_BEND_LOW, fits.STIRLING_BEND_WIDTH)
+    at_z, share = _on_half_line(z, *fit) / z, x / z
+    shifted = share * (share * at_z + (stirling_slope(z) - 0.5) / z - 1.0) - x * log(share)
+    return _for_positive(x, where(small, shifted, at_z))
+
+
+@traced
 def digamma(x: Value) -> Value:
     """ψ(x), for x ≥ 0. Near its root at 1.46 the error is a few ulp of 1, not of the value."""
     small = x < fits.DIGAMMA_LOW

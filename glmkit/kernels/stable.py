@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import cgutils
 
 from glmkit.kernels import jit
-from glmkit.kernels.elementary import exp, expm1, log, log1p
+from glmkit.kernels.elementary import exp, expm1, log, log1p, log_shortfall
 from glmkit.kernels.special import from_scipy
 from glmkit.kernels.tracing import Value
 
@@ -111,6 +111,13 @@ def power_difference(x: float, growth: float, a: float) -> float:
 def log_ratio(up: float, down: float) -> float:
     """log r, given r − 1 and 1/r − 1. Whichever is positive loses nothing."""
     return math.copysign(log1p(up if up > 0 else down), up)
+
+
+@jit.inline
+def log_gap(up: float, down: float) -> float:
+    """r − 1 − log r, given r − 1 and 1/r − 1."""
+    near = (up < math.sqrt(2) - 1) & (down < math.sqrt(2) - 1)
+    return log_shortfall(up) if near else up - log_ratio(up, down)
 
 
 @jit.inline

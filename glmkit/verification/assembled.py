@@ -59,4 +59,6 @@ def _design(family: Family, generator: np.random.Generator) -> tuple[np.ndarray,
     X = np.c_[np.ones(ROWS), generator.uniform(-1, 1, (ROWS, COLUMNS - 1))]
     coef = generator.uniform(-1, 1, (family.predictors, COLUMNS)) * width / (4 * COLUMNS)
     coef[:, 0] += low + width / 2
+    if family.response == "ordered":
+        coef[:, 0] += np.arange(family.predictors) - 1.5  # Cuts must be in order.
     return np.round(X / GRAIN) * GRAIN, np.round(coef / GRAIN) * GRAIN

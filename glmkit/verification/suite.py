@@ -10,15 +10,26 @@ import sympy as sp
 
 from derivations import accuracy
 from derivations.accuracy import Error
-from derivations.catalog import CATALOG, Categorical, Distribution, ScalarEntry
+from derivations.algebra import log_of
+from derivations.catalog import (
+    CATALOG,
+    PAIRS,
+    Categorical,
+    Distribution,
+    Ordered,
+    ScalarEntry,
+    pair_key,
+)
+from derivations.codegen.family import pair_and_links
 from derivations.codegen.predictor import predictor
 from derivations.codegen.subject import Subject
-from derivations.links import ETA, Phi
+from derivations.joint import PAIR_REACH
+from derivations.links import ETA, LINKS, Phi
 from derivations.oracle import as_written
 from glmkit import families
 from glmkit.errors import InputError
-from glmkit.families import Family
-from glmkit.verification import assembled, classes, scalar
+from glmkit.families import Family, FamilySpec
+from glmkit.verification import assembled, classes, scalar, several
 from glmkit.verification.report import Row, worst_of
 
 LIMIT_ULPS = 16.0
@@ -43,6 +54,8 @@ def verify(
     seed: int | None = None,
 ) -> Iterator[Row]:
     """Compare a family's compiled kernels with its density in mpmath, and yield a row per link.
+
+    A built-in family whose second parameter can be modelled gets those rows too, as NAME_pair.
 
     Parameters
     ----------
@@ -75,17 +88,30 @@ def verify(
         worst = worst_of(_class_results(resolved, entry, generator))
         yield Row(entry.name, resolved.link, worst, LIMIT_ULPS)
         return
-    values = {s.name: EXTREMES[s.name] for s in entry.constants if builtin and s.name in EXTREMES}
+    choices = [link] if link is not None else entry.links or [None]
+    if isinstance(entry, Ordered):
+        for resolved in (families.resolve(spec, choice) for choice in choices):
+            worst = worst_of(_ordered_results(resolved, points, generator))
+            yield Row(entry.name, resolved.link, worst, LIMIT_ULPS)
+        return
+    if len(entry.params) == 1:
+        yield from (_scalar_row(spec, entry, choice, points, generator) for choice in choices)
+    if len(entry.params) == 2 or (builtin and entry.name in PAIRS and not spec.constants):
+        yield from (_pair_row(spec, choice, points, generator) for choice in choices)
+
+
+def _scalar_row(
+    spec: FamilySpec, entry: ScalarEntry, link: Any, points: int, generator: np.random.Generator
+) -> Row:
+    names = [s.name for s in entry.constants if isinstance(spec.family, str)]
+    values = {name: EXTREMES[name] for name in names if name in EXTREMES}
     values |= {name: (value,) for name, value in spec.constants.items()}
-    subject = Subject(entry, values)
-    for choice in [link] if link is not None else entry.links or [None]:
-        cases = [
-            families.resolve(families.family(family, **dict(zip(values, row, strict=True))), choice)
-            for row in itertools.product(*values.values())
-        ]
-        worst = worst_of(_scalar_results(cases, subject, choice, points, generator))
-        limit = LIMIT_ULPS if cases[0].builtin else accuracy.QUICK_TOLERANCE / accuracy.ULP
-        yield Row(entry.name, cases[0].link, worst, limit)
+    cases = [
+        families.resolve(families.family(spec, **dict(zip(values, row, strict=True))), link)
+        for row in itertools.product(*values.values())
+    ]
+    worst = worst_of(_scalar_results(cases, Subject(entry, values), link, points, generator))
+    return Row(entry.name, cases[0].link, worst, _limit(cases[0]))
 
 
 def _scalar_results(
@@ -96,7 +122,7 @@ def _scalar_results(
     generator: np.random.Generator,
 ) -> Iterator[Result]:
     """The kernels at each setting of the constants, and the assembled derivatives at the first."""
-    entry, parameter = subject.form.distribution, parameter_of(subject, link)
+    entry, parameter = subject.form.distribution, predictor(subject, link).written(subject)
     for family in cases:
         oracle = accuracy.oracle_of(subject.form, parameter, family.constants, family.eta_range)
         reach = REACH if parameter.has(sp.exp, Phi) else ALGEBRAIC_REACH
@@ -107,14 +133,6 @@ def _scalar_results(
             loss = _row_loss(entry, parameter.xreplace({ETA: eta}), oracle.constants)
             error = assembled.error(family, loss, [eta], entry.y, oracle.responses, generator)
             yield family.constants, {"assembled": error}
-
-
-def parameter_of(subject: Subject, link: Any) -> sp.Expr:
-    """The density's parameter in η, before any rewriting."""
-    chosen = predictor(subject, link)
-    own = {stand_in: symbol for symbol, stand_in in subject.constants.items()}
-    composed = chosen.parameter.xreplace({chosen.coordinate: chosen.position})
-    return composed.xreplace({chosen.grid.variable: ETA, **own})
 
 
 def _row_loss(entry: ScalarEntry, parameter: sp.Expr, numbers: Mapping[sp.Symbol, Any]) -> sp.Expr:
@@ -140,3 +158,34 @@ def _class_results(
         family.with_classes(count), loss, etas, entry.y, range(count), generator
     )
     yield {"classes": count}, {"assembled": error}
+
+
+def _ordered_results(
+    family: Family, points: int, generator: np.random.Generator
+) -> Iterator[Result]:
+    inverse, y = LINKS[family.link].inverse, sp.Symbol("y")
+    yield {}, several.ordered_errors(family, inverse, points, generator)
+    etas = sp.symbols("eta:3", real=True)
+    below = [0, *(inverse.xreplace({ETA: cut - etas[0]}) for cut in etas[1:]), 1]
+    loss = -sum(sp.KroneckerDelta(y, j) * sp.log(below[j + 1] - below[j]) for j in range(3))
+    error = assembled.error(family.with_classes(3), loss, etas, y, range(3), generator)
+    yield {}, {"assembled": error}
+
+
+def _pair_row(spec: FamilySpec, link: Any, points: int, generator: np.random.Generator) -> Row:
+    family = families.resolve(spec, link, second=True)
+    entry = CATALOG[family.name] if family.builtin else spec.family.distribution
+    pair, links = pair_and_links(entry, link, spec.constants)
+    oracle = pair.oracle(links)
+    reach = PAIR_REACH if family.builtin else accuracy.QUICK_PAIR_REACH
+    errors = several.pair_errors(family, oracle, reach, points // 2, generator)
+    etas = sp.symbols("eta:2", cls=sp.Dummy)
+    loss = -log_of(oracle.entry.density, pair.balance.domain).xreplace(oracle.parameters(etas))
+    y, responses = oracle.entry.y, oracle.responses
+    errors["assembled"] = assembled.error(family, loss, etas, y, responses, generator)
+    name = pair_key(family.name) if family.builtin else family.name
+    return Row(name, family.link, worst_of([({}, errors)]), _limit(family))
+
+
+def _limit(family: Family) -> float:
+    return LIMIT_ULPS if family.builtin else accuracy.QUICK_TOLERANCE / accuracy.ULP

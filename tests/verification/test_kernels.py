@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from derivations import accuracy
 from derivations.catalog import CATALOG
+from derivations.codegen.predictor import predictor
 from derivations.codegen.subject import Subject
 from derivations.links import ETA, LINKS
 from derivations.oracle import Oracle
@@ -18,7 +19,7 @@ from glmkit import families
 from glmkit.kernels import jit
 from glmkit.kernels.elementary import exp, log, log1p
 from glmkit.kernels.kernel import kernel
-from glmkit.verification import assembled, classes, scalar, suite, verify
+from glmkit.verification import assembled, classes, scalar, verify
 from glmkit.verification.suite import LIMIT_ULPS
 
 ETAS = st.floats(-700, 700).filter(lambda eta: eta == 0 or abs(eta) > 1e-30)
@@ -53,7 +54,8 @@ def test_each_other_link_passes(name, link):
 
 
 def test_a_mean_link_is_composed_with_the_parameter_of_that_mean():
-    parameter = suite.parameter_of(Subject(CATALOG["geometric"], {}), "log")
+    subject = Subject(CATALOG["geometric"], {})
+    parameter = predictor(subject, "log").written(subject)
     oracle = Oracle(CATALOG["geometric"], parameter, {}, (-math.inf, math.inf))
     mean = oracle.at(2.0, [1.0])[0][accuracy.QUANTITIES.index("mean"), 0]
     assert float(mean) == pytest.approx(math.exp(2), rel=1e-15)

@@ -7,6 +7,7 @@ NAMES = (
     "bernoulli",
     "binomial",
     "multinomial",
+    "ordinal",
     "gaussian",
     "poisson",
     "gamma",
@@ -18,4 +19,13 @@ NAMES = (
     "exponential",
     "geometric",
     "zero_truncated_poisson",
+    "beta",
 )
+# The module with two predictors.
+PAIRS = {
+    "gaussian": "gaussian_pair",
+    "gamma": "gamma_pair",
+    "inverse_gaussian": "inverse_gaussian_pair",
+    "negative_binomial": "negative_binomial_pair",
+    "beta": "beta",
+}
