@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from glmkit import notices
+from glmkit import notices, theta
 from glmkit.data import inputs
 from glmkit.errors import InputError, unknown
 from glmkit.families import Family, resolve
 from glmkit.inference import covariance, goodness
-from glmkit.model import Model, Training
-from glmkit.observations import observe
+from glmkit.model import Model, Theta, Training
+from glmkit.observations import observe, require_shared_columns
 from glmkit.penalties import Settings
 from glmkit.results import Fit
 from glmkit.solve.gradient import ascend
@@ -43,7 +43,9 @@ def fit(
     penalty_factor: Any = None,
     groups: Any = None,
     bounds: Any = None,
+    dispersion: Any = None,
     reference: Any = None,
+    levels: Any = None,
     solver: str = "newton",
     context: Mapping[str, Any] | None = None,
 ) -> Fit:
@@ -82,8 +84,12 @@ def fit(
         group of each term, and an array gives each column's group.
     bounds : dict or (lower, upper), optional
         Limits on the coefficients of named terms, or of every column. None means no limit.
+    dispersion : str or matrix, optional
+        A one-sided formula such as ``"~ age"``, or columns, for the family's second parameter.
     reference : label, optional
         The multinomial class whose coefficients are 0. By default it is the first.
+    levels : list, optional
+        The order of an ordinal response. Required unless it is numeric or an ordered column.
     solver : {"newton", "gradient"}
         Plain gradient ascent is for learning from: compare the fits' `history`.
     context : mapping, optional
@@ -101,8 +107,9 @@ def fit(
     >>> result.status, result.coef.round(3)
     ('converged', array([-2.673,  1.188]))
     """
-    chosen = resolve(family, link)
-    cov = covariance.check_kind(cov, cluster is not None, chosen)
+    chosen = resolve(family, link, second=dispersion is not None)
+    estimates_theta = theta.is_estimated(chosen, dispersion)
+    cov = covariance.check_kind(cov, cluster is not None, estimates_theta or chosen.predictors == 1)
     settings = Settings(l1_ratio, standardize, penalty_factor, groups, bounds)
     penalised = settings.apply_at(alpha)
     if penalised and (firth or cov not in ("model", None)):
@@ -113,14 +120,22 @@ def fit(
         raise unknown("solver", solver, SOLVERS)
     if solver == "gradient" and (penalised or firth):
         raise InputError("solver='gradient' takes no penalty, no bounds and no firth=True")
+    if penalised or firth or solver == "gradient":
+        purpose = (
+            "firth=True" if firth else "a penalty or bounds" if penalised else "solver='gradient'"
+        )
+        require_shared_columns(chosen, purpose)
     if firth:
         _check_firth(chosen)
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
-    given = inputs.read(X, y, data, intercept, extras | {"cluster": cluster}, context)
+    given = inputs.read(X, y, data, intercept, extras | {"cluster": cluster}, context, dispersion)
     design = given.rows.design
 
     with serial_blas(design.rows * design.columns):
-        observations = observe(given, chosen, reference, every_class=alpha > 0)
+        observations = observe(given, chosen, reference, alpha > 0, levels)
+        if estimates_theta:
+            training, found = theta.estimate(observations, link, cov is not None)
+            return report(training, cov, False, None, found)
         if penalised:
             solution = minimise_penalised(
                 observations.problem, settings.terms(given.coding, alpha > 0), alpha
@@ -134,10 +149,14 @@ def fit(
 
 
 def report(
-    training: Training, cov: str | None, firth: bool, penalty: Mapping[str, float] | None
+    training: Training,
+    cov: str | None,
+    firth: bool,
+    penalty: Mapping[str, float] | None,
+    found: Theta | None = None,
 ) -> Fit:
     """The result of a solved problem. This gives any warnings about it."""
-    model = _model(training, cov, firth, penalty)
+    model = _model(training, cov, firth, penalty, found)
     notices.warn_of_status(model)
     return Fit(model, training)
 
@@ -154,19 +173,23 @@ def _check_firth(family: Family) -> None:
 
 
 def _model(
-    training: Training, cov: str | None, firth: bool, penalty: Mapping[str, float] | None
+    training: Training,
+    cov: str | None,
+    firth: bool,
+    penalty: Mapping[str, float] | None,
+    found: Theta | None,
 ) -> Model:
     observations, solution = training.observations, training.solution
     problem, kept = observations.problem, observations.inputs.rows.kept
-    df_resid = problem.observations * len(problem.identified) - solution.estimate.rank
+    # A multinomial row counts once for each class but one.
+    values = len(problem.identified) if problem.free is None else 1
+    df_resid = problem.observations * values - solution.estimate.rank
     deviance, pearson = goodness.misfit(problem, solution)
     dispersion = 1.0
     if problem.family.has_dispersion:
         dispersion = pearson / df_resid if df_resid > 0 else np.nan
     return Model(
-        family=problem.family,
-        coding=observations.inputs.coding,
-        classes=observations.classes,
+        layout=observations.layout,
         estimate=solution.estimate,
         cov_kind=cov,
         cov_root=None if cov is None else covariance.root(training, cov, dispersion),
@@ -178,6 +201,7 @@ def _model(
         deviance=deviance,
         dispersion=dispersion,
         gaps=tuple(max(loss - solution.losses[-1], 0.0) for loss in solution.losses),
+        theta=found,
     )
 
 

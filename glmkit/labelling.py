@@ -18,8 +18,9 @@ def frame(columns: Any, index: Any) -> Any:
 
 def coefficients(model: Model, flat: Floats, name: str) -> Any:
     """A value for each coefficient: a vector, or a column for each class."""
-    classes = model.predictor_names
-    values = flat.copy() if classes is None else flat.reshape(len(classes), -1).T.copy()
+    if (classes := model.layout.predictor_names) is None:
+        return _labelled(model, flat.copy(), list(model.names), None, name)
+    values = flat.reshape(len(classes), -1).T.copy()
     return _labelled(model, values, list(model.coding.names), classes, name)
 
 
@@ -51,7 +52,7 @@ def padded(values: Floats, rows: Rows) -> tuple[Floats, Rows]:
 def row_table(model: Model, columns: Mapping[str, Floats], rows: Rows) -> Any:
     """Several columns of values for every row of an input, and for every class if there are any."""
     table = {name: padded(values, rows)[0] for name, values in columns.items()}
-    if model.predictor_names is None or model.classes is None:
+    if model.classes is None or len(table["estimate"]) == 1:
         return frame({name: values[0] for name, values in table.items()}, rows.index)
     pairs = {
         (name, label): values[k]
@@ -65,8 +66,8 @@ def keyed_table(model: Model, keys: list[tuple[Any, ...]], names: list[str], col
     """A table with a row for each key, and for each class within it if there are any."""
     import pandas as pd
 
-    if model.predictor_names is not None and model.classes is not None:
-        keys, names = [(*key, label) for key in keys for label in model.classes], [*names, "class"]
+    if model.outcomes is not None:
+        keys, names = [(*key, label) for key in keys for label in model.outcomes], [*names, "class"]
     index = pd.MultiIndex.from_tuples(keys, names=names)
     return frame(columns, index if len(names) > 1 else index.get_level_values(0))
 

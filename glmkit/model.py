@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +12,25 @@ from glmkit.data.arrays import require_finite
 from glmkit.data.coding import Coding, Rows
 from glmkit.data.columns import Floats
 from glmkit.data.response import Categories
-from glmkit.errors import InputError, unknown
+from glmkit.errors import InputError
 from glmkit.families import Family, shape
+from glmkit.layout import Layout
 from glmkit.observations import Observations, offset_matrix
 from glmkit.solve.solution import Estimate, Solution
+
+
+class Theta(NamedTuple):
+    """The negative binomial's θ, where it was estimated. At infinity the family is the Poisson."""
+
+    value: float
+    se: float
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """All that predicting, testing and summarising need. This is what is saved."""
 
-    family: Family
-    coding: Coding
-    classes: tuple[Any, ...] | None
+    layout: Layout
     estimate: Estimate
     cov_kind: str | None
     cov_root: Floats | None  # The covariance of the flat coefficients is cov_root @ cov_root.T.
@@ -38,53 +44,64 @@ class Model:
     gaps: tuple[
         float, ...
     ]  # how far the loss was above its least, at the start and after each step
+    theta: Theta | None = None
 
-    @cached_property
-    def predictor_names(self) -> tuple[Any, ...] | None:
-        """The class of each row of the coefficients, where there are several."""
-        if self.classes is None or self.family.predictors == 1:
-            return None
-        return tuple(self.classes[k] for k in self.estimate.fitted)
+    @property
+    def family(self) -> Family:
+        return self.layout.family
 
-    @cached_property
+    @property
+    def coding(self) -> Coding:
+        return self.layout.coding
+
+    @property
+    def classes(self) -> tuple[Any, ...] | None:
+        return self.layout.classes
+
+    @property
+    def outcomes(self) -> tuple[Any, ...] | None:
+        """The class of each mean, where there are several."""
+        return self.classes if shape.is_categorical(self.family) else None
+
+    @property
     def names(self) -> tuple[str, ...]:
-        """The names of the flat coefficients."""
-        if self.predictor_names is None:
-            return self.coding.names
-        return tuple(f"{k}:{name}" for k in self.predictor_names for name in self.coding.names)
+        return self.layout.names
 
     @cached_property
     def coef(self) -> Floats:
-        return self.estimate.shown.reshape(-1)
+        """The reported coefficients."""
+        return self.layout.reported(self.estimate.shown.reshape(-1))
+
+    @cached_property
+    def aliased(self) -> NDArray[np.bool_]:
+        """For each of those, whether its column is aliased."""
+        return self.estimate.aliased[self.layout.places % self.layout.columns]
 
     @cached_property
     def se(self) -> Floats:
         if self.cov_root is None:
             return np.full(len(self.coef), np.nan)
-        return np.where(
-            np.isfinite(self.coef), np.hypot.reduce(self.cov_root, axis=1, initial=0.0), np.nan
-        )
+        se = np.hypot.reduce(self.layout.reported(self.cov_root), axis=1, initial=0.0)
+        return np.where(np.isfinite(self.coef), se, np.nan)
 
-    def positions(self, name: str) -> NDArray[np.intp]:
-        """Where a term's coefficients are among the flat ones, or one coefficient by its name."""
-        if name in self.coding.terms:
-            starts = np.arange(0, len(self.names), len(self.coding.names))
-            return (starts[:, None] + np.array(self.coding.terms[name], np.intp)).reshape(-1)
-        if name not in self.names:
-            raise unknown("term or coefficient", name, [*self.coding.terms, *self.names])
-        return np.array([self.names.index(name)])
+    @property
+    def family_name(self) -> str:
+        return self.family.name if self.theta is None else "negative_binomial"
+
+    @property
+    def constants(self) -> dict[str, float]:
+        return dict(self.family.constants) if self.theta is None else {"theta": self.theta.value}
 
     @property
     def family_text(self) -> str:
         """The family, its constants and its link, in words."""
-        family = self.family
-        constants = "".join(f", {name} = {value:.6g}" for name, value in family.constants.items())
-        return f"{family.name}{constants}, {family.link} link"
+        constants = "".join(f", {name} = {value:.6g}" for name, value in self.constants.items())
+        return f"{self.family_name}{constants}, {self.family.link} link"
 
     @property
     def parameters(self) -> int:
         """How many values were estimated."""
-        return self.estimate.rank + self.family.has_dispersion
+        return self.estimate.rank + self.family.has_dispersion + (self.theta is not None)
 
     @property
     def df_tests(self) -> float | None:
@@ -106,11 +123,11 @@ class Model:
     def mean_jacobian(self, eta: Floats) -> Floats:
         return shape.mean_jacobian(self.family, eta, self.dispersion)
 
-    def eta(self, rows: Rows) -> Floats:
-        """Every predictor (predictors, rows)."""
+    def eta(self, rows: Rows, apart: bool = False) -> Floats:
+        """Every predictor (predictors, rows), for rows that the layout has joined."""
         offset = offset_matrix(rows.offset, self.family.predictors, self.estimate.fitted)
         with np.errstate(all="ignore"):
-            eta = self.estimate.eta(self.family, rows.design, offset)
+            eta = self.estimate.eta(self.family, rows.design, offset, apart)
             if not np.isfinite(eta.sum()):
                 require_finite(rows.design)
         return eta
@@ -133,6 +150,6 @@ class Training:
 
     @property
     def rows(self) -> Rows:
-        """The rows with the fit's own copy of the offset, which the caller cannot have edited."""
-        rows, offset = self.observations.inputs.rows, self.observations.problem.offset
+        """The rows as they were fitted, with any prior weights that are part of the offset."""
+        rows, offset = self.observations.rows, self.observations.problem.offset
         return rows if offset is None else replace(rows, offset=offset.T)

@@ -12,8 +12,15 @@ SHOWN_NAMES = 10
 _ALIASED = "These columns are combinations of earlier ones, so their coefficients are NaN: {}."
 _SEPARATED = (
     "The data is separated, so there is no finite estimate. This is the limiting model, in which "
-    "these coefficients diverge: {}. For finite estimates use firth=True or a penalty, or merge "
-    "rare levels."
+    "these coefficients diverge: {}. For finite estimates {}merge rare levels."
+)
+_POISSON = (
+    "The counts vary no more than Poisson counts do, so theta has no finite estimate. This is its "
+    "limit, the Poisson model."
+)
+_PLATEAU = (
+    "The optimum is on the boundary: the second parameter has no finite estimate for some rows. "
+    "This is the limiting model, in which these coefficients diverge: {}."
 )
 _BOUNDARY = (
     "The optimum is on the boundary: under the {} link, some fitted means are at the edge of their "
@@ -24,11 +31,27 @@ _BOUNDARY = (
 def remarks(model: Model) -> Iterator[tuple[type[GlmkitWarning], str]]:
     estimate = model.estimate
     if estimate.alias_probe is not None:
-        yield AliasingWarning, _ALIASED.format(_listing(model.coding.names, estimate.aliased))
+        yield AliasingWarning, _ALIASED.format(_listing(*_aliased(model)))
+    if estimate.status == "converged":
+        return
+    diverging = _listing(model.names, np.isinf(model.coef))
     if estimate.status == "separated":
-        yield SeparationWarning, _SEPARATED.format(_listing(model.names, np.isinf(model.coef)))
-    if estimate.status == "boundary":
+        # Only then are those ways open.
+        plain = model.layout.free is None and model.theta is None
+        ways = "use firth=True or a penalty, or " if plain else "drop those terms, or "
+        yield SeparationWarning, _SEPARATED.format(diverging, ways)
+    if model.theta is not None and model.theta.value == np.inf:
+        yield BoundaryWarning, _POISSON
+    elif estimate.status == "boundary" and diverging:
+        yield BoundaryWarning, _PLATEAU.format(diverging)
+    elif estimate.status == "boundary":
         yield BoundaryWarning, _BOUNDARY.format(model.family.link)
+
+
+def _aliased(model: Model) -> tuple[Sequence[str], np.ndarray]:
+    if model.layout.free is None:  # Every predictor has the column, so it is named once.
+        return model.coding.names, model.estimate.aliased
+    return model.names, model.aliased
 
 
 def warn_of_status(model: Model) -> None:

@@ -1,6 +1,6 @@
 """A call's rows as a family reads them: the response in numbers, and what each row weighs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glmkit.data import arrays, response
+from glmkit.data.coding import Rows
 from glmkit.data.columns import Floats
 from glmkit.data.inputs import Inputs
 from glmkit.errors import InputError
 from glmkit.families import Family
+from glmkit.families.shape import is_categorical, is_paired
+from glmkit.layout import Layout
 from glmkit.solve.problem import Problem
 
 
@@ -21,7 +24,13 @@ class Observations:
 
     inputs: Inputs
     problem: Problem
-    classes: tuple[Any, ...] | None  # the labels, where the response has them
+    layout: Layout
+    rows: Rows  # joined by the layout, with a copy of the offset that the caller cannot edit
+    weights: Floats | None  # prior weights, frequencies and trials, multiplied together
+
+    @property
+    def classes(self) -> tuple[Any, ...] | None:
+        return self.layout.classes
 
     @property
     def frequency(self) -> Floats | None:
@@ -40,29 +49,63 @@ class Observations:
 
 
 def observe(
-    inputs: Inputs, family: Family, reference: Any = None, every_class: bool = False
+    inputs: Inputs,
+    family: Family,
+    reference: Any = None,
+    every_class: bool = False,
+    levels: Any = None,
 ) -> Observations:
     """With `every_class`, as under a penalty, a multinomial model has no reference class."""
-    extras, rows = inputs.extras, inputs.rows
-    weights = _weights(inputs, family)
+    if every_class:
+        require_shared_columns(family, "a penalty")
+    extras, weights = inputs.extras, _weights(inputs, family)
     present = slice(None) if weights is None or weights.all() else weights > 0
-    y, classes = _response(inputs, family, present)
-
-    fitted = np.zeros(1, np.int64)
-    if classes is not None and family.response == "classes":
+    y, classes = _response(inputs, family, present, levels)
+    if classes is not None and is_categorical(family):
         family = family.with_classes(len(classes))
-        if every_class and reference is not None:
-            raise InputError("a penalised fit has coefficients for every class, and no reference=")
-        fitted = np.delete(
-            np.arange(len(classes)), [] if every_class else _position(reference, classes)
-        )
-    elif reference is not None:
-        raise InputError(f"reference= is for the multinomial family, not {family.name}")
+    fitted = _fitted(family, classes, reference, every_class)
+    layout = Layout(family, inputs.coding, classes, fitted, inputs.second)
+    if layout.free is not None:
+        layout.require_distinct_names()
+    rows = layout.join(inputs.rows)
+    if (offset := offset_matrix(rows.offset, family.predictors, fitted)) is not None:
+        rows = replace(rows, offset=offset.T)
     count = extras["frequency"][present].sum() if "frequency" in extras else len(y[present])
-    offset = offset_matrix(rows.offset, family.predictors, fitted)
-    return Observations(
-        inputs, Problem(rows.design, family, y, weights, offset, count, fitted), classes
-    )
+    problem = Problem(rows.design, family, y, weights, offset, count, fitted, layout.free)
+    if "weights" in extras and is_paired(family) and family.weights_divide:
+        problem = _dividing(problem, extras["weights"], extras.get("frequency", 1.0))
+    return Observations(inputs, problem, layout, rows, weights)
+
+
+def require_shared_columns(family: Family, purpose: str) -> None:
+    """Refuse a family whose predictors do not all use the same columns."""
+    if family.response == "ordered":
+        raise InputError(f"{purpose} is not available for the ordinal family")
+    if is_paired(family):
+        raise InputError(
+            f"{purpose} is not available while a second parameter of the {family.name} family is "
+            "estimated. Leave out dispersion=, or give a constant its value, as in "
+            "glmkit.family('negative_binomial', theta=2)"
+        )
+
+
+def _fitted(family: Family, classes: Any, reference: Any, every_class: bool) -> NDArray[np.int64]:
+    """The predictors that have coefficients: all but a reference class."""
+    every = np.arange(family.predictors, dtype=np.int64)
+    if reference is not None and family.response != "classes":
+        raise InputError(f"reference= is for the multinomial family, not {family.name}")
+    if reference is not None and every_class:
+        raise InputError("a penalised fit has coefficients for every class, and no reference=")
+    if every_class or family.response != "classes":
+        return every
+    return np.delete(every, _position(reference, classes))
+
+
+def _dividing(problem: Problem, prior: Floats, frequency: Floats | float) -> Problem:
+    """The problem in which prior weights divide the dispersion, rather than multiply the loss."""
+    offset = np.zeros((2, len(prior))) if problem.offset is None else problem.offset.copy()
+    offset[1] -= np.log(np.where(prior > 0, prior, 1.0))
+    return replace(problem, weights=(prior > 0) * np.asarray(frequency), offset=offset)
 
 
 def offset_matrix(
@@ -98,10 +141,14 @@ def _weights(inputs: Inputs, family: Family) -> Floats | None:
 
 
 def _response(
-    inputs: Inputs, family: Family, present: Any
+    inputs: Inputs, family: Family, present: Any, levels: Any
 ) -> tuple[Floats, tuple[Any, ...] | None]:
     name, given, trials = inputs.coding.response_name, inputs.y, inputs.extras.get("trials")
     labelled = isinstance(given, response.Categories) and trials is None
+    if family.response == "ordered":
+        return response.as_ordered(name, given, present, levels)
+    if levels is not None:
+        raise InputError(f"levels= is for the ordinal family, not {family.name}")
     if family.response == "classes":
         return response.as_classes(name, given, present)
     if family.response == "binary" or (family.response == "proportion" and labelled):

@@ -26,6 +26,8 @@ class Fit:
     family, link : str
     constants : dict
         The family's constants, such as `theta`.
+    constants_se : dict
+        The standard error of each constant that was estimated.
     classes : tuple or None
         The labels of a categorical response. Of two, the second is the success.
     n, rank, df_resid : int
@@ -39,8 +41,9 @@ class Fit:
     ) -> None:
         self._model, self._training, self._measures = model, training, dict(measures or {})
         self.status, self.rank = model.estimate.status, model.estimate.rank
-        self.family, self.link = model.family.name, model.family.link
-        self.constants, self.classes = dict(model.family.constants), model.classes
+        self.family, self.link = model.family_name, model.family.link
+        self.constants, self.classes = model.constants, model.classes
+        self.constants_se = {} if model.theta is None else {"theta": model.theta.se}
         self.n, self.df_resid, self.iterations = model.n, model.df_resid, len(model.gaps) - 1
         self.deviance, self.dispersion = model.deviance, model.dispersion
         self.alpha = model.penalty["alpha"] if model.penalty else 0.0
@@ -88,7 +91,9 @@ class Fit:
         """The covariance of the coefficients, in the order of `table`; None with ``cov=None``."""
         if (root := self._model.cov_root) is None:
             return None
-        root = np.where(np.isfinite(self._model.coef)[:, None], root, np.nan)
+        root = np.where(
+            np.isfinite(self._model.coef)[:, None], self._model.layout.reported(root), np.nan
+        )
         return labelling.square(
             self._model, root @ root.T if root.size else np.full((len(root),) * 2, np.nan)
         )
@@ -96,16 +101,16 @@ class Fit:
     @property
     def finite_coef(self) -> Any:
         """In a separated fit, the finite part: the model is its limit plus t times `direction`."""
-        return labelling.coefficients(
-            self._model, self._model.estimate.finite.reshape(-1), "finite"
-        )
+        finite = self._model.layout.reported(self._model.estimate.finite.reshape(-1))
+        return labelling.coefficients(self._model, finite, "finite")
 
     @property
     def direction(self) -> Any:
         """The direction along which a separated fit's coefficients diverge, and otherwise None."""
         if (direction := self._model.estimate.direction) is None:
             return None
-        shown = np.where(np.isinf(self._model.coef), direction.reshape(-1), 0.0)
+        direction = self._model.layout.reported(direction.reshape(-1))
+        shown = np.where(np.isinf(self._model.coef), direction, 0.0)
         return labelling.coefficients(self._model, shown, "direction")
 
     @property
@@ -193,6 +198,7 @@ class Fit:
         new: Any,
         *,
         offset: Any = None,
+        dispersion: Any = None,
         scale: str = "response",
         se: bool = False,
         level: float = 0.95,
@@ -206,8 +212,11 @@ class Fit:
             Rows of the kind that the model was fitted to.
         offset : array, optional
             Required if the model was fitted with an offset array.
-        scale : {"response", "link"}
-            Predict the mean, or the linear predictor.
+        dispersion : matrix, optional
+            If the model was fitted with such a matrix, and the prediction depends on it.
+        scale : {"response", "link", "dispersion", "variance"}
+            Predict the mean or the linear predictor; or, for a model with a second predictor, that
+            predictor or the variance of a response of weight 1.
         se : bool
             Return a DataFrame of `estimate`, `se`, and the `lower` and `upper` confidence limits.
         level : float
@@ -216,6 +225,7 @@ class Fit:
             What to do with a factor's level that the fit never saw.
         """
         model, rows = self._model, self._model.coding.encode(new, offset, unseen)
+        rows = prediction.complete(model, rows, dispersion, scale)
         if se:
             return labelling.row_table(
                 model, prediction.with_errors(model, rows, scale, level), rows
@@ -229,7 +239,7 @@ class Fit:
         model = self._model
         if model.classes is None:
             raise InputError(f"the {self.family} family has no classes: use predict")
-        rows = model.coding.encode(new, offset, unseen)
+        rows = model.layout.join(model.coding.encode(new, offset, unseen))
         mean, rows = labelling.padded(prediction.predict(model, rows, "response"), rows)
         best = mean.argmax(axis=0) if len(mean) > 1 else mean[0] > 0.5
         labels = labelling.as_labels(model.classes, np.where(np.isnan(mean[0]), np.nan, best))
@@ -245,7 +255,7 @@ class Fit:
         model, chosen = self._model, _names(terms)
         at = list(range(len(model.names)))
         if chosen is not None:
-            at = [int(j) for name in chosen for j in model.positions(name)]
+            at = [int(j) for name in chosen for j in model.layout.positions(name)]
         if method == "wald":
             model.root("a Wald interval")
             return self.table(level).iloc[at][["lower", "upper"]]

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from glmkit import families
-from glmkit.data.coding import ArrayCoding, Coding, TableCoding
+from glmkit.data.coding import ArrayCoding, Coding, SecondMatrix, TableCoding
 from glmkit.errors import InputError
-from glmkit.model import Model
+from glmkit.families.shape import is_categorical, is_paired
+from glmkit.layout import Layout
+from glmkit.model import Model, Theta
 from glmkit.solve.solution import Estimate
 
 FORMAT, VERSION = "glmkit model", 1
@@ -42,10 +44,13 @@ def _state(model: Model, measures: Mapping[str, float]) -> dict[str, Any]:
             "link": family.link,
             "constants": dict(family.constants),
             "builtin": family.builtin,
+            "paired": is_paired(family),
             "signature": None if family.builtin else _dump(_signature(family)),
         },
         "coding": _dump_coding(model.coding),
+        "second": model.layout.second and asdict(model.layout.second),
         "classes": model.classes,
+        "theta": _dump(model.theta),
         **{name: getattr(model, name) for name in _PLAIN},
         "deviance": _dump(model.deviance),
         "dispersion": _dump(model.dispersion),
@@ -140,24 +145,28 @@ def _signature(family: families.Family) -> Any:
         _PROBES if high == np.inf else -_PROBES if low == -np.inf else (high - low) * _PROBES / 2
     )
     eta = (inside + (low if low > -np.inf else high if high < np.inf else 0.0))[None]
+    if is_paired(family):
+        eta = np.vstack([eta, _PROBES])
     return np.concatenate(
         [family.mean(eta), family.evaluate(family.expected, eta, family.mean(eta)[0])]
     )
 
 
 def _family(state: Mapping[str, Any], given: Any, link: Any) -> families.Family:
-    name, constants = str(state["name"]), state["constants"]
+    name, constants, paired = str(state["name"]), state["constants"], bool(state["paired"])
     if given is None and link is None and state["builtin"]:
-        return families.resolve(families.family(name, **constants), str(state["link"]))
+        return families.resolve(families.family(name, **constants), str(state["link"]), paired)
     needed = f"the model has your own family or link ({name}, {state['link']} link)"
     if given is None and link is None:
         raise InputError(f"{needed}: pass family= and link= as you did to fit it")
-    family = families.resolve(families.family(name if given is None else given, **constants), link)
+    spec = families.family(name if given is None else given, **constants)
+    family = families.resolve(spec, link, paired)
     if state["builtin"]:
         same = family.builtin and (family.name, family.link) == (name, state["link"])
         needed = f"the model has the {name} family and the {state['link']} link"
     else:
-        same = np.allclose(_signature(family), np.array(state["signature"], float), 1e-6, 0, True)
+        now, saved = _signature(family), np.array(state["signature"], float)
+        same = now.shape == saved.shape and np.allclose(now, saved, 1e-6, 0, True)
     if not same:
         raise InputError(f"{needed}, and the ones given differ: pass them as you did to fit it")
     return family
@@ -165,11 +174,15 @@ def _family(state: Mapping[str, Any], given: Any, link: Any) -> families.Family:
 
 def _model(state: Mapping[str, Any], family: families.Family, coding: Coding) -> Model:
     classes = None if state["classes"] is None else tuple(state["classes"])
-    if family.response == "classes":
+    if is_categorical(family):
         family = family.with_classes(len(state["classes"]))
     fitted = np.arange(family.predictors)[state["fitted"]]
     columns = len(state["finite"][0])
-    if columns != coding.width or len(state["shown"]) != len(fitted):
+    second = state["second"] and SecondMatrix(
+        tuple(map(str, state["second"]["columns"])), bool(state["second"]["intercept"])
+    )
+    layout = Layout(family, coding, classes, fitted, second)
+    if columns != layout.columns or len(state["shown"]) != len(fitted):
         raise ValueError("the coefficients do not match the columns")
     for name, kind in _PLAIN.items():
         if not isinstance(state[name], kind):
@@ -184,18 +197,19 @@ def _model(state: Mapping[str, Any], family: families.Family, coding: Coding) ->
         aliased=np.isin(np.arange(columns), state["aliased"]),
         rank=int(state["rank"]),
         **{
-            name: matrix(name, 1 if name == "alias_probe" else len(fitted), columns)
+            name: matrix(
+                name, 1 if name == "alias_probe" and layout.free is None else len(fitted), columns
+            )
             for name in _MATRICES
         },
     )
     return Model(
-        family=family,
-        coding=coding,
-        classes=classes,
+        layout=layout,
         estimate=estimate,
         cov_root=matrix("cov_root", len(fitted) * columns, len((state["cov_root"] or [()])[0])),
         **{name: state[name] for name in _PLAIN},
         gaps=tuple(map(float, state["gaps"])),
         deviance=float(state["deviance"]),
         dispersion=float(state["dispersion"]),
+        theta=state["theta"] and Theta(*map(float, state["theta"])),
     )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from glmkit import latex, notices
 from glmkit.data.coding import TableCoding
+from glmkit.families.shape import is_paired
 from glmkit.inference import wald
 from glmkit.model import Model
 
@@ -89,9 +90,14 @@ def _heading(model: Model) -> tuple[str, ...]:
         )
     if isinstance(coding, TableCoding) and not coding.encoder.model.is_frame:
         lines.append(f"Formula: {coding.encoder.formula}")
-    if model.classes is not None and model.predictor_names is not None:
-        others = [str(label) for label in model.classes if label not in model.predictor_names]
-        lines += [f"Reference class: {label}" for label in others]
+        lines += [f"Dispersion formula: {coding.encoder.second}"] if coding.encoder.second else []
+    if is_paired(model.family):
+        scale = "log " * model.family.builtin
+        lines.append(f"Dispersion terms: {scale}{model.family.parameter_names[1]}")
+    if model.classes is not None and (own := model.layout.predictor_names) is not None:
+        lines += [f"Reference class: {label}" for label in model.classes if label not in own]
+    elif model.outcomes is not None:
+        lines.append(f"Levels: {' < '.join(map(str, model.outcomes))}")
     elif model.classes is not None and model.classes != (0, 1):
         lines.append(f"Success: {coding.response_name} = {model.classes[1]}")
     dropped = f" ({model.dropped:,} incomplete dropped)" if model.dropped else ""
@@ -136,6 +142,8 @@ def _remarks(model: Model, measures: Mapping[str, float]) -> tuple[str, ...]:
         )
     if model.family.has_dispersion:
         lines.append(f"Dispersion: {model.dispersion:.6g}")
+    if model.theta is not None and math.isfinite(model.theta.value):
+        lines.append("Theta: {:.6g} (se {:.4g})".format(*model.theta))
     if model.cov_kind not in ("model", None):
         lines.append(f"Standard errors: {model.cov_kind}")
     lines.append(f"Status: {model.estimate.status}")

@@ -11,6 +11,7 @@ import glmkit
 
 CASES = Path(__file__).parent / "cases"
 R = json.loads((CASES / "inference.json").read_text())
+SEVERAL = json.loads((CASES / "several.json").read_text())
 ROWS = 12  # R's values for each row are those of the first rows.
 
 # Each has its data, formula, last term, cluster and options.

@@ -56,6 +56,29 @@ def test_unusual_fits_survive(formula, options, path):
     assert_survives(glmkit.fit(formula, frame, **{"family": "bernoulli"} | options), frame, path)
 
 
+@pytest.mark.filterwarnings("ignore::glmkit.GlmkitWarning")
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("bwt ~ age + I(2 * age)", {"family": "gamma", "dispersion": "~ C(race) + offset(ui)"}),
+        ("I(lwt / 300) ~ age", {"family": "beta", "link": "probit"}),
+        ("ftv ~ age", {"family": "negative_binomial"}),
+        ("low ~ age", {"family": "negative_binomial"}),
+        ("ftv ~ age", {"family": "negative_binomial", "dispersion": "~ ui"}),
+        ("race ~ 0 + age", {"family": "ordinal", "levels": [3, 1, 2], "link": "cloglog"}),
+        ("race ~ C(ptl)", {"family": "ordinal"}),
+    ],
+)
+def test_fits_with_several_parameters_survive(formula, options, path):
+    frame = data("birthwt")
+    assert_survives(glmkit.fit(formula, frame, **options), frame, path)
+
+
+def test_a_dispersion_matrix_survives(path):
+    X, y = data("birthwt")[["age", "lwt"]].to_numpy(), data("birthwt").bwt.to_numpy()
+    assert_survives(glmkit.fit(X, y, family="gaussian", dispersion=X), X, path)
+
+
 def test_classes_arrays_and_frames_survive(path):
     assert_survives(housing(), data("housing"), path)
     frame = data("birthwt")

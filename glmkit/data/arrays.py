@@ -21,6 +21,10 @@ def is_table(data: Any) -> bool:
     )
 
 
+def column_names(table: Any) -> list[Any]:
+    return list(table if isinstance(table, dict) else getattr(table, "column_names", table.columns))
+
+
 def numbers(name: str, values: Any) -> NDArray[np.floating]:
     """An array of float32 or float64, which is the caller's own if that already is one."""
     if isinstance(values, str):

@@ -1,7 +1,7 @@
 """How a model turns new rows into a design: as arrays, or through its formula."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glmkit.data import arrays
-from glmkit.data.columns import Floats
+from glmkit.data.columns import Floats, Part
 from glmkit.data.design import Design
 from glmkit.errors import InputError, unknown
 
@@ -26,11 +26,44 @@ class Rows:
     offset: Floats | None = None  # (rows,), or (rows, predictors)
     kept: NDArray[np.bool_] | None = None  # over the input's rows; None if all are kept
     index: Any = None  # the input's pandas index
+    second: Sequence[Part] = ()  # a second predictor's columns, without its intercept
+    second_offset: Floats | None = None
 
     @classmethod
     def of(cls, encoded: "Encoded", intercept: bool) -> "Rows":
         design = Design.of(encoded.parts, encoded.rows, intercept)
-        return cls(design, encoded.offset, encoded.kept, encoded.index)
+        return cls(
+            design,
+            encoded.offset,
+            encoded.kept,
+            encoded.index,
+            encoded.second_parts,
+            encoded.second_offset,
+        )
+
+
+@dataclass(frozen=True)
+class SecondMatrix:
+    """The columns of a second predictor that were given as a matrix, and not by a formula."""
+
+    columns: tuple[str, ...]
+    intercept: bool
+
+    def attach(self, rows: Rows, values: Any) -> Rows:
+        """The rows with a private copy of their part of such a matrix."""
+        count = rows.design.rows if rows.kept is None else len(rows.kept)
+        if arrays.is_table(values) and set(self.columns) <= set(arrays.column_names(values)):
+            values = np.transpose([arrays.numbers("dispersion", values[n]) for n in self.columns])
+        matrix = arrays.numbers("dispersion", values)
+        matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+        if matrix.shape != (count, len(self.columns)):
+            raise InputError(
+                f"dispersion must have shape {(count, len(self.columns))}, not {matrix.shape}"
+            )
+        matrix = np.array(matrix if rows.kept is None else matrix[rows.kept], np.float64)
+        rule = "must be finite and not missing"
+        arrays.require("dispersion", np.isfinite(matrix), matrix, rule, rows.kept)
+        return replace(rows, second=[matrix] if self.columns else [])
 
 
 @dataclass(frozen=True)
@@ -138,12 +171,7 @@ class TableCoding:
     @property
     def outermost_terms(self) -> Sequence[str]:
         """The terms that are not part of an interaction."""
-        factors = dict(zip(self.terms, map(set, self.encoder.model.sides[0].terms), strict=True))
-        return [
-            term
-            for term, own in factors.items()
-            if not any(own < other for other in factors.values())
-        ]
+        return outermost(self.terms, self.encoder.model.sides[0].terms)
 
     def levels(self, name: str) -> Sequence[Any]:
         return self._variable(name).levels
@@ -178,12 +206,16 @@ class TableCoding:
         given = arrays.one_per_row("offset", arrays.numbers("offset", offset), count)
         arrays.require("offset", ~np.isinf(given), given, "must be finite")
         given = given.astype(np.float64)[slice(None) if rows.kept is None else rows.kept]
-        return Rows(
-            rows.design, given + (0 if rows.offset is None else rows.offset), rows.kept, rows.index
-        )
+        return replace(rows, offset=given + (0 if rows.offset is None else rows.offset))
 
 
 Coding: TypeAlias = ArrayCoding | TableCoding
+
+
+def outermost(terms: Iterable[str], factors: Iterable[Iterable[Any]]) -> list[str]:
+    """The terms whose factors are not all part of another term."""
+    sets = dict(zip(terms, map(set, factors), strict=True))
+    return [term for term, own in sets.items() if not any(own < other for other in sets.values())]
 
 
 def _check_offset(needed: bool, offset: Any) -> None:

@@ -44,6 +44,7 @@ class Design:
     shift: Floats | None = None  # zero for all but dense columns
     scale: Floats | None = None
     chosen: NDArray[np.intp] | None = None
+    later_ones: tuple[int, ...] = ()  # the parts' columns that were other designs' intercepts
 
     @classmethod
     def of(cls, parts: Sequence[Part], rows: int, intercept: bool) -> "Design":
@@ -53,6 +54,13 @@ class Design:
     @cached_property
     def columns(self) -> int:
         return sum(map(width, self.parts)) if self.chosen is None else len(self.chosen)
+
+    @cached_property
+    def is_ones(self) -> NDArray[np.bool_]:
+        """For each column, whether it is an intercept."""
+        found = np.isin(self._explicit()[2], self.later_ones)
+        found[:1] |= self.intercept
+        return found
 
     def select(self, columns: NDArray[np.intp]) -> "Design":
         """The design of some of these columns, in the order given."""
@@ -70,6 +78,7 @@ class Design:
             np.concatenate([shift, shift2]),
             np.concatenate([scale, scale2]),
             np.concatenate([chosen, len(shift) + chosen2]),
+            (*self.later_ones, *(len(shift) + chosen2[other.is_ones]).tolist()),
         )
 
     def take(self, rows: NDArray[np.intp]) -> "Design":

@@ -2,14 +2,14 @@
 
 from collections import ChainMap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glmkit.data import arrays, response
-from glmkit.data.coding import ArrayCoding, Coding, Rows, TableCoding
+from glmkit.data.coding import ArrayCoding, Coding, Rows, SecondMatrix, TableCoding
 from glmkit.data.columns import GROUPINGS, Floats
 from glmkit.data.design import Design
 from glmkit.data.response import Categories
@@ -25,6 +25,7 @@ class Inputs:
     y: Floats | Categories
     extras: Mapping[str, NDArray[Any]]  # weights, frequency, trials, cluster, and an offset array
     variables: Any  # what `coding` encodes as these rows
+    second: SecondMatrix | None = None
 
 
 def read(
@@ -34,19 +35,43 @@ def read(
     intercept: bool,
     extras: Mapping[str, Any],
     context: Mapping[str, Any] | None,
+    dispersion: Any = None,
 ) -> Inputs:
     """`extras` are further values for each row; those that are None are left out."""
     if (y is None) == (data is None):
         raise InputError("pass either X and y, or a formula and its data")
     y = data if y is None else y
     extras = {name: value for name, value in extras.items() if value is not None}
+    second = dispersion if isinstance(X, str) and isinstance(dispersion, str) else None
     if isinstance(X, str) or arrays.is_table(X):
-        inputs = _read_table(X, y, intercept, extras, context)
+        inputs = _read_table(X, y, intercept, extras, context, second)
     else:
         inputs = _read_arrays(X, y, intercept, extras)
     if not inputs.rows.design.columns:
         raise InputError("the model has no columns and no intercept, so there is nothing to fit")
-    return inputs
+    if dispersion is None or second is not None:
+        return inputs
+    return _with_second_matrix(inputs, dispersion, intercept)
+
+
+def _with_second_matrix(inputs: Inputs, given: Any, intercept: bool) -> Inputs:
+    if isinstance(given, str):
+        if given.replace(" ", "") != "~1":
+            raise InputError(
+                f"dispersion={given!r} needs the model to be a formula too. "
+                "With X and y, pass a matrix, or '~ 1' for a constant"
+            )
+        return replace(inputs, second=SecondMatrix((), True))
+    if arrays.is_table(given):
+        names = tuple(map(str, arrays.column_names(given)))
+    elif (shape := arrays.numbers("dispersion", given).shape) and len(shape) <= 2:
+        names = tuple(f"z{j}" for j in range(shape[1] if len(shape) == 2 else 1))
+    else:
+        raise InputError(
+            f"dispersion must be a formula such as '~ x', or a matrix, but its shape is {shape}"
+        )
+    second = SecondMatrix(names, bool(intercept))
+    return replace(inputs, rows=second.attach(inputs.rows, given), second=second)
 
 
 def _read_arrays(X: Any, y: Any, intercept: bool, extras: Mapping[str, Any]) -> Inputs:
@@ -74,7 +99,12 @@ def _group_codes(name: str, values: Any, rows: int) -> NDArray[np.intp]:
 
 
 def _read_table(
-    X: Any, y: Any, intercept: bool, extras: Mapping[str, Any], context: Mapping[str, Any] | None
+    X: Any,
+    y: Any,
+    intercept: bool,
+    extras: Mapping[str, Any],
+    context: Mapping[str, Any] | None,
+    second: str | None,
 ) -> Inputs:
     from glmkit.data.formula import Labels, learn, learn_frame
 
@@ -84,7 +114,7 @@ def _read_table(
         if context is None:
             frame = outside_caller()[0]
             context = ChainMap(frame.f_locals, frame.f_globals) if frame else {}
-        encoder, encoded = learn(X, y, extras=extras, context=context)
+        encoder, encoded = learn(X, y, extras=extras, second=second, context=context)
     else:
         raise InputError("intercept=False is for arrays: in a formula, write 'y ~ 0 + x'")
     given = encoded.response

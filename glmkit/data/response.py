@@ -10,6 +10,7 @@ from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 
 MOST_CLASSES = 1000
+MOST_LEVELS = 128  # An ordinal fit's time and memory grow with the square of this.
 SHOWN_LABELS = 6
 
 
@@ -50,7 +51,7 @@ def as_numbers(name: str, y: Floats | Categories, family: str) -> Floats:
         level = (odd or text)[0]
         raise InputError(
             f"{name} must be numbers for the {family} family, but it is text, such as {level!r}. "
-            "Labels need the bernoulli or multinomial family"
+            "Labels need the bernoulli, multinomial or ordinal family"
         )
     return np.array(y.levels, np.float64)[y.codes]
 
@@ -84,6 +85,44 @@ def as_classes(name: str, y: Floats | Categories, present: Any) -> tuple[Floats,
             f"{name} must have from 2 to {MOST_CLASSES:,} classes, but it has {_listing(labels)}"
         )
     return labels.codes.astype(np.float64), labels.levels
+
+
+def as_ordered(
+    name: str, y: Floats | Categories, present: Any, levels: Any
+) -> tuple[Floats, tuple[Any, ...]]:
+    """Each row's position among the levels that occur, which are in the order of `levels`."""
+    if not isinstance(y, Categories):
+        values, codes = np.unique(y, return_inverse=True)
+        whole = (values == np.rint(values)).all() and np.abs(values).max() < 2**53
+        y = Categories(codes, tuple((values.astype(np.int64) if whole else values).tolist()), True)
+    labels = _used(name, y, present, "")
+    if not 2 <= len(labels.levels) <= MOST_LEVELS:
+        raise InputError(
+            f"{name} must have from 2 to {MOST_LEVELS} levels, but it has {_listing(labels)}"
+        )
+    order = _order(name, labels, levels)
+    position = np.array([order.index(level) for level in labels.levels], np.float64)
+    return position[labels.codes], tuple(labels.levels[k] for k in position.argsort())
+
+
+def _order(name: str, labels: Categories, levels: Any) -> list[Any]:
+    if levels is None:
+        if labels.ordered:
+            return list(labels.levels)
+        if any(isinstance(level, str) for level in labels.levels):
+            raise InputError(
+                f"{name} is text with no order. Pass levels=[...], from the lowest to the highest "
+                f"of its {_listing(labels)}"
+            )
+        return sorted(labels.levels)
+    if isinstance(levels, str | set | frozenset) or not np.iterable(levels):
+        raise InputError(f"levels must be a list, from the lowest to the highest, not {levels!r}")
+    levels = list(levels)
+    for level in labels.levels:
+        if (count := levels.count(level)) != 1:
+            fault = "repeats" if count else "lacks"
+            raise InputError(f"levels must list each value of {name} once, but {fault} {level!r}")
+    return [level for level in levels if level in labels.levels]
 
 
 def _used(name: str, y: Floats | Categories, present: Any, advice: str) -> Categories:

@@ -7,7 +7,6 @@ import numpy as np
 from glmkit.data.columns import Floats
 from glmkit.data.design import CHUNK_ENTRIES
 from glmkit.errors import InputError
-from glmkit.families import Family
 from glmkit.inference.variances import row_variances
 from glmkit.model import Training
 from glmkit.solve.problem import Problem
@@ -19,7 +18,7 @@ LEVERAGE_POWER = {"HC2": 0.5, "HC3": 1.0}
 FULL_LEVERAGE = 1e-10
 
 
-def check_kind(kind: str | None, clustered: bool, family: Family) -> str | None:
+def check_kind(kind: str | None, clustered: bool, one_predictor: bool) -> str | None:
     """The kind of covariance that the arguments ask for."""
     if kind is not None and kind not in KINDS:
         raise InputError(f"cov must be one of {', '.join(map(repr, KINDS))} or None, not {kind!r}")
@@ -27,9 +26,9 @@ def check_kind(kind: str | None, clustered: bool, family: Family) -> str | None:
         return "cluster"
     if clustered != (kind == "cluster"):
         raise InputError("cov='cluster' and cluster= go together")
-    if kind in LEVERAGE_POWER and family.response == "classes":
+    if kind in LEVERAGE_POWER and not one_predictor:
         raise InputError(
-            f"cov={kind!r} needs one linear predictor: for {family.name}, use 'HC0' or 'HC1'"
+            f"cov={kind!r} needs one linear predictor: for this model, use 'HC0' or 'HC1'"
         )
     return kind
 

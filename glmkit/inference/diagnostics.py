@@ -6,20 +6,23 @@ import numpy as np
 
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError
+from glmkit.families import Family, shape
 from glmkit.inference import covariance, goodness
 from glmkit.model import Model, Training
 
 KINDS = ("response", "pearson", "deviance", "quantile")
 MOST_DRAWS = 10**9
+MOST_STEPS = 100  # to a row's own best mean; at worst, each gains a factor of e
+NO_GAIN = 1e-15  # in the loss, from one of them
 
 
 def eta(model: Model, training: Training) -> Floats:
-    """The training rows' predictors. Those on the edge of the range may round to beyond it."""
-    return np.clip(model.eta(training.rows), *model.family.eta_range)
+    """The training rows' predictors."""
+    return shape.bounded(model.family, model.eta(training.rows))
 
 
-def _require_one_predictor(model: Model, purpose: str) -> None:
-    if model.family.response == "classes":
+def _require_one_mean(model: Model, purpose: str) -> None:
+    if model.outcomes is not None:
         raise InputError(
             f"the {model.family.name} family has no {purpose}, as it has no single mean"
         )
@@ -33,39 +36,69 @@ def residuals(model: Model, training: Training, kind: str, seed: Any = 0) -> Flo
     observations, family, linear = training.observations, model.family, eta(model, training)
     y, mean, weights = observations.problem.y, model.mean(linear), observations.single_weights
     if kind == "response":
-        return (y == np.arange(len(mean))[:, None] if family.response == "classes" else y) - mean
-    _require_one_predictor(model, f"{kind} residuals")
-    if kind == "quantile":
-        return _quantile_residuals(model, training, mean[0], seed)[None]
+        return (y == np.arange(len(mean))[:, None] if model.outcomes else y) - mean
+    if kind == "quantile" and family.response != "classes":
+        return _quantile_residuals(model, training, linear, seed)[None]
+    _require_one_mean(model, f"{kind} residuals")
     # The score says on which side of its fit a row is, even where T(y) is not y.
     side = -np.sign(family.evaluate(family.score, linear, y)[1] * model.mean_jacobian(linear)[0, 0])
     squares = goodness.unit_misfit(family, linear, y)[int(kind == "pearson")]
-    side = np.where(np.isfinite(linear) & np.isfinite(side), side, np.sign(y - mean))
+    if shape.is_paired(family) and kind == "deviance":
+        squares = 2 * _room_to_fall(family, linear, y)
+    # With a second statistic, though, Pearson's residual is that of y itself.
+    by_score = np.isfinite(linear[:1] * side) & (kind == "deviance" or not shape.is_paired(family))
+    side = np.where(by_score, side, np.sign(y - mean))
     return np.where((weights > 0) & (side != 0), side * np.sqrt(weights * squares), 0.0)
 
 
-def _quantile_residuals(model: Model, training: Training, mean: Floats, seed: Any) -> Floats:
+def _room_to_fall(family: Family, eta: Floats, y: Floats) -> Floats:
+    """How far each row's loss falls if its first predictor is fitted to it alone."""
+    eta, length = eta.copy(), np.ones(len(y))
+    loss, slope = family.evaluate(family.score, eta, y)[:2]
+    first = loss.copy()
+    for _ in range(MOST_STEPS):
+        step = -length * slope / family.evaluate(family.expected, eta, y)[0]
+        if not (np.abs(step * slope) > NO_GAIN).any():
+            break
+        trial = family.evaluate(family.score, np.stack([eta[0] + step, eta[1]]), y)
+        better = (trial[0] < loss) & np.isfinite(trial[1])
+        eta[0, better] += step[better]
+        loss[better], slope[better] = trial[:2, better]
+        length = np.where(better, np.minimum(2 * length, 1.0), length / 4)
+    return np.nan_to_num(first - loss)
+
+
+def _quantile_residuals(model: Model, training: Training, linear: Floats, seed: Any) -> Floats:
     """Normal scores of the fitted distribution function, drawn uniformly across any jump at y."""
     from scipy import special
 
     from glmkit.inference import distributions
 
     present = training.observations.problem.row_weights > 0
-    law, factor = distributions.fitted(model, training, mean, present)
-    y = training.observations.problem.y[present] * factor
-    if hasattr(law.dist, "pmf"):
-        y = distributions.whole("each response, times its weight,", y)
-        share = np.random.default_rng(seed).random(len(y))
-        below, above = law.cdf(y - 1) + share * law.pmf(y), law.sf(y) + (1 - share) * law.pmf(y)
+    y, jump = training.observations.problem.y[present], 0.0
+    if model.outcomes is not None:
+        shares, order = model.mean(linear)[:, present], np.arange(len(model.outcomes))[:, None]
+        below, jump, above = (
+            shares.sum(axis=0, where=at) for at in (order < y, order == y, order > y)
+        )
     else:
-        below, above = law.cdf(y), law.sf(y)
-    values = np.full(len(mean), np.nan)
+        law, factor = distributions.fitted(model, training, linear, present)
+        if hasattr(law.dist, "pmf"):
+            y = distributions.whole("each response, times its weight,", y * factor)
+            below, jump, above = law.cdf(y - 1), law.pmf(y), law.sf(y)
+        else:
+            below, above = law.cdf(y), law.sf(y)
+    share = np.random.default_rng(seed).random(len(y))
+    below, above = below + share * jump, above + (1 - share) * jump
+    values = np.full(len(present), np.nan)
     values[present] = np.where(below < above, special.ndtri(below), -special.ndtri(above))
     return values
 
 
 def leverage(model: Model, training: Training) -> Floats:
-    _require_one_predictor(model, "leverage")
+    _require_one_mean(model, "leverage")
+    if model.family.predictors > 1:
+        raise InputError("leverage needs one linear predictor, and this model has two")
     model.root("leverage")
     return covariance.leverage(training)
 
@@ -89,16 +122,16 @@ def simulate(model: Model, training: Training, draws: int, seed: Any) -> Floats:
         raise InputError(
             f"draws must be from 1 to {MOST_DRAWS // rows:,} for these rows, not {draws!r}"
         )
-    mean, present = model.mean(eta(model, training)), observations.problem.row_weights > 0
+    linear, present = eta(model, training), observations.problem.row_weights > 0
     values = np.full((draws, rows), np.nan)
-    if model.family.response == "classes":
-        uniform = random.random((draws, present.sum()))
+    if model.outcomes is not None:
+        uniform, mean = random.random((draws, present.sum())), model.mean(linear)
         values[:, present] = sum(uniform > bound for bound in mean[:-1, present].cumsum(axis=0))
         return values
 
     from glmkit.inference import distributions
 
-    law, factor = distributions.fitted(model, training, mean[0], present)
+    law, factor = distributions.fitted(model, training, linear, present)
     drawn = law.rvs((draws, present.sum()), random_state=random)
     values[:, present] = drawn if "trials" in observations.inputs.extras else drawn / factor
     return values

@@ -8,9 +8,11 @@ from scipy import stats
 
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError
+from glmkit.families.shape import is_paired
 from glmkit.model import Model, Training
 
 WHOLE = 1e-8  # A count this near an integer is one.
+POISSON_THETA = 1e8  # times the mean. SciPy needs θ / (θ + mean) to stay clear of 1.
 
 # SciPy's spelling of each family. A row of weight w is the average of w observations, so for counts
 # this is the distribution of their total, and otherwise w is the weight over the dispersion.
@@ -22,9 +24,15 @@ _SPELLINGS: dict[str, Callable[..., Any]] = {
     "bernoulli": lambda mean, w: stats.bernoulli(mean),
     "binomial": lambda mean, w: stats.binom(whole("each row's trials", w).astype(np.int64), mean),
     "poisson": lambda mean, w: stats.poisson(w * mean),
-    "negative_binomial": lambda mean, w, theta: stats.nbinom(w * theta, theta / (theta + mean)),
+    "negative_binomial": lambda mean, w, theta: _negative_binomial(w * mean, w * theta),
     "geometric": lambda mean, w: stats.nbinom(w, 1 / (1 + mean)),
+    "beta": lambda mean, w, precision: stats.beta(mean * precision, (1 - mean) * precision),
 }
+
+
+def _negative_binomial(mean: Floats, theta: Floats) -> Any:
+    theta = np.where(mean > 0, np.minimum(theta, POISSON_THETA * mean), 1.0)
+    return stats.nbinom(theta, theta / (theta + mean))
 
 
 def whole(name: str, values: Floats) -> Floats:
@@ -37,7 +45,7 @@ def whole(name: str, values: Floats) -> Floats:
 
 
 def fitted(
-    model: Model, training: Training, mean: Floats, present: Any
+    model: Model, training: Training, eta: Floats, present: Any
 ) -> tuple[Any, Floats | float]:
     """The distribution of the `present` rows, and what y is multiplied by to follow it."""
     family = model.family
@@ -48,5 +56,10 @@ def fitted(
     w = training.observations.trials[present] / model.dispersion
     if training.has_labels:  # A label is one observation, whatever its weight.
         w = np.ones(len(w))
-    law = _SPELLINGS[family.name](mean[present], w, **family.constants)
+    second: list[Any] = list(family.constants.values())
+    if is_paired(family) and family.weights_divide:
+        w = np.exp(-eta[1, present])
+    elif is_paired(family):
+        second = [np.exp(eta[1, present])]
+    law = _SPELLINGS[family.name](model.mean(eta)[0, present], w, *second)
     return law, w if hasattr(law.dist, "pmf") else 1.0

@@ -5,7 +5,7 @@ So they see through polynomials, splines and interactions.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from glmkit.data.coding import Rows
 from glmkit.data.columns import Floats
 from glmkit.errors import DataChangedError, InputError, warn
+from glmkit.families.shape import is_paired
 from glmkit.inference import wald
 from glmkit.model import Model, Training
 from glmkit.solve.basis import standardised
@@ -71,21 +72,28 @@ class Scenarios:
         # A column counts even if its coefficient is 0, aliased or infinite.
         reach = standardised(self.training.observations.problem).reach
         probe = np.random.default_rng(0).uniform(1, 2, (1, len(reach))) / reach
-        return _close(now.design.times(probe), self.training.rows.design.times(probe))
+        return _close(now.design.times(probe), self.training.observations.rows.design.times(probe))
 
     @cached_property
     def _fitted_eta(self) -> Floats:
-        return self.model.eta(self.training.rows)
+        return self.model.eta(self.training.observations.rows)
 
     @cached_property
     def shares(self) -> Floats:
         """What each row counts for: as in the fit, so that grouping rows changes nothing."""
-        problem = self.training.observations.problem
-        return problem.row_weights / problem.total_weight
+        observations = self.training.observations
+        weights = observations.weights
+        weights = observations.problem.row_weights if weights is None else weights
+        return weights / weights.sum()
 
     def _encode(self, changes: Mapping[str, Any]) -> Rows:
         inputs = self.training.observations.inputs
-        return inputs.coding.vary(inputs.variables, changes, inputs.extras.get("offset"))
+        rows = inputs.coding.vary(inputs.variables, changes, inputs.extras.get("offset"))
+        if rows.kept is not None:
+            return rows
+        if inputs.second is not None:  # A matrix's columns are not variables, and stay as they are.
+            rows = replace(rows, second=inputs.rows.second)
+        return self.model.layout.join(rows)
 
     def values(self, name: str) -> Floats:
         inputs = self.training.observations.inputs
@@ -115,7 +123,8 @@ class Scenarios:
         slopes = model.mean_jacobian(eta)[:, model.estimate.fitted]
         slopes = np.where(counted, slopes * shares, 0.0).reshape(-1, len(shares))
         gradient = rows.design.transposed_times(slopes).reshape(len(means), -1)
-        if (np.isinf(eta) & counted & (eta != self._fitted_eta)).any():
+        diverging = np.isinf(eta) & counted & (eta != self._fitted_eta)
+        if diverging[: 1 if is_paired(model.family) else None].any():
             gradient[:] = np.nan  # This rests on a diverging coefficient, which has no error.
         return Average(means @ shares, gradient)
 

@@ -1,12 +1,14 @@
 """Deviances and the log-likelihood. Only `misfit` ever depends on X, through the solver's sums."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from glmkit.data.columns import Floats
 from glmkit.data.design import Design
 from glmkit.families import Family
+from glmkit.families.shape import is_paired
 from glmkit.observations import Observations
 from glmkit.solve.likelihood import maximise
 from glmkit.solve.problem import Problem
@@ -17,9 +19,14 @@ ENDLESS = 1e150  # an η that stands for infinity, and can still be squared
 
 @np.errstate(all="ignore")
 def misfit(problem: Problem, solution: Solution) -> tuple[float, float]:
-    """The deviance and Pearson's statistic."""
+    """The deviance and Pearson's statistic.
+
+    With a second predictor there is no saturated model, and the deviance is −2 log-likelihood.
+    """
     family, solved = problem.family, solution.problem
     deviance, pearson = solution.misfit
+    if is_paired(family):
+        return deviance - 2 * float(solved.weighed(family.log_base(solved.y)).sum()), pearson
     if (offset := family.deviance_offset(solved.y)) is not None:
         deviance -= float(solved.weighed(offset).sum())
     if solution.estimate.status == "separated" and family.predictors == 1:
@@ -44,6 +51,13 @@ def unit_misfit(family: Family, eta: Floats, y: Floats) -> Floats:
 
 def null_deviance(problem: Problem) -> float:
     """The deviance with only the intercept, if there is one, and the offset."""
+    if problem.free is not None:  # Each predictor keeps its own intercept, and cuts stay.
+        if not problem.design.is_ones.any():
+            return offset_deviance(problem)
+        kept = np.flatnonzero(problem.design.is_ones)
+        ones = [Design.of([], len(problem.y), intercept=True)] * len(kept)
+        null = replace(problem, design=reduce(Design.beside, ones), free=problem.free[:, kept])
+        return misfit(null, maximise(null, information=False))[0]
     if problem.design.intercept:
         design = Design.of([], len(problem.y), intercept=True)
         null = replace(problem, design=design, fitted=problem.identified, free=None)
@@ -55,6 +69,9 @@ def offset_deviance(problem: Problem) -> float:
     """The deviance with no coefficients at all."""
     family, eta = problem.family, problem.offset
     eta = np.zeros((family.predictors, len(problem.y))) if eta is None else eta
+    if is_paired(family):
+        loss = family.evaluate(family.score, eta, problem.y)[0]
+        return 2 * float(problem.weighed(loss - family.log_base(problem.y)).sum())
     return float(problem.weighed(unit_misfit(family, eta, problem.y)[0]).sum())
 
 
@@ -64,6 +81,8 @@ def loglik(observations: Observations, deviance: float) -> float:
     problem, family = observations.problem, observations.problem.family
     if not family.has_likelihood:
         return np.nan
+    if family.predictors > 1:
+        return -deviance / 2
     dispersion = deviance / problem.observations if family.has_dispersion else 1.0
     if not dispersion:
         return np.inf

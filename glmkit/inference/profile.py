@@ -26,7 +26,7 @@ FLAT_GRADIENT = 1e-5  # in standard errors; the loss is then within its square o
 
 @np.errstate(all="ignore")
 def intervals(model: Model, training: Training, positions: list[int], level: float) -> Floats:
-    """The limits (positions, 2) of some flat coefficients."""
+    """The limits (positions, 2) of some reported coefficients."""
     refits.require_model_errors(model, "a profile interval")
     cutoff, problem = critical_value(level, None), training.observations.problem
     solution = training.solution
@@ -39,7 +39,8 @@ def intervals(model: Model, training: Training, positions: list[int], level: flo
     size = (on_boundary and (np.abs(model.estimate.finite) * reach).max()) or 1.0
 
     def limits(position: int) -> list[float]:
-        estimate, column = model.coef[position], position % problem.design.columns
+        estimate, position = model.coef[position], int(model.layout.places[position])
+        column = position % problem.design.columns
         if model.estimate.aliased[column] or not model.dispersion > 0:
             return [np.nan, np.nan]
         if np.isnan(estimate):  # Separation leaves it free: every value reaches the same limit.
@@ -84,12 +85,11 @@ def _rise(model: Model, problem: Problem, position: int, value: float) -> float:
     k, j = divmod(position, problem.design.columns)
     held = np.zeros(problem.shape)
     held[k, j] = value
-    free = np.ones(problem.shape, bool) if problem.free is None else problem.free.copy()
+    free = problem.mask.copy()
     free[k, j] = False
-    kept = np.flatnonzero(free.any(axis=0) & ~model.estimate.aliased)
+    unused = (np.arange(free.shape[1]) == j) & ~free.any(axis=0)
+    kept = np.flatnonzero(~unused & ~model.estimate.aliased)
     design = problem.design.select(kept)
-    if j == 0:  # Columns may be centred only on an intercept that is free.
-        design = replace(design, intercept=False)
     mask = None if free[:, kept].all() else free[:, kept]
     try:
         deviance, _ = refits.refit(

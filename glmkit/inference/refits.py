@@ -1,12 +1,14 @@
 """Likelihood-ratio and F tests: of dropped terms, and of nested fits."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from glmkit.data.columns import Floats
+from glmkit.data.design import Design
 from glmkit.errors import InputError
+from glmkit.families.shape import is_paired
 from glmkit.inference import goodness
 from glmkit.inference.wald import Test
 from glmkit.model import Model, Training
@@ -51,11 +53,16 @@ def drop_terms(
     """For each term, the fit without it and the test of dropping it."""
     _require_likelihood(model, "dropping terms")
     problem, table = training.observations.problem, {}
-    for term in model.coding.outermost_terms if terms is None else terms:
-        columns = np.unique(model.positions(term) % problem.design.columns)
-        kept = np.delete(np.arange(problem.design.columns), columns)
-        free = None if problem.free is None else problem.free[:, kept]
-        deviance, rank = refit(replace(problem, design=problem.design.select(kept), free=free))
+    for term in model.layout.outermost_terms if terms is None else terms:
+        places = model.layout.places[model.layout.positions(term)]
+        kept = np.delete(np.arange(problem.design.columns), places % problem.design.columns)
+        if (
+            model.family.response == "ordered"
+            and term not in model.layout.terms
+            and kept[-1] < problem.design.columns - 1
+        ):
+            raise InputError(f"{term} cannot be dropped: to do without it, merge its two levels")
+        deviance, rank = refit(problem.with_columns(kept))
         # As in R's drop1, the F test is scaled by the mean deviance.
         scale = np.divide(model.deviance, model.df_resid) if model.family.has_dispersion else 1.0
         df = model.estimate.rank - rank
@@ -79,21 +86,40 @@ def compare(fits: Sequence[tuple[Model, Training]]) -> list[dict[str, Any]]:
     for (model, training), before in zip(fits, [None, *fits], strict=False):
         _require_likelihood(model, "comparing fits")
         row = {"df_resid": model.df_resid, "deviance": model.deviance}
+        if model.theta is not None:  # Deviances at different θ cannot be compared.
+            row = {"df_resid": model.df_resid, "theta": model.theta.value}
+            row["loglik"] = goodness.loglik(training.observations, model.deviance)
         if before is not None:
             _require_same_rows(*before, model, training)
             _require_nested(before[1].observations.problem, training.observations.problem)
-            fall = np.maximum(before[0].deviance - model.deviance, 0.0) / largest.dispersion
-            test = Test.of(fall, model.estimate.rank - before[0].estimate.rank, largest.df_tests)
+            if model.theta is None:
+                fall = np.divide(before[0].deviance - model.deviance, largest.dispersion)
+            else:
+                fall = 2 * (row["loglik"] - table[-1]["loglik"])
+            test = Test.of(
+                np.maximum(fall, 0.0),
+                model.estimate.rank - before[0].estimate.rank,
+                largest.df_tests,
+            )
             row |= {"df": test.df, "statistic": test.statistic, "p": test.p}
         table.append(row)
     return table
 
 
+def _kind(model: Model) -> tuple[str, Any]:
+    """What fits must share to be compared, in words and exactly."""
+    if model.theta is not None:
+        return f"{model.family_name}, theta estimated, {model.family.link} link", None
+    second = ", with a second predictor" * is_paired(model.family)
+    return model.family_text + second, model.constants
+
+
 def _require_same_rows(a: Model, rows_a: Training, b: Model, rows_b: Training) -> None:
-    if a.family_text != b.family_text or a.family.constants != b.family.constants:
+    if _kind(a) != _kind(b):
+        hint = ". For a constant dispersion, use dispersion='~ 1'"
         raise InputError(
-            f"the fits must share a family and link, but one has {a.family_text} "
-            f"and another {b.family_text}"
+            f"the fits must share a family and link, but one has {_kind(a)[0]} "
+            f"and another {_kind(b)[0]}" + hint * (is_paired(a.family) != is_paired(b.family))
         )
     first, second = rows_a.observations, rows_b.observations
     kept, also = first.inputs.rows.kept, second.inputs.rows.kept
@@ -110,23 +136,38 @@ def _require_same_rows(a: Model, rows_a: Training, b: Model, rows_b: Training) -
 
 def _require_nested(small: Problem, large: Problem) -> None:
     """A generic predictor of the small model must be one that the large model can make."""
-    from scipy.linalg import lu_factor, lu_solve
-
     inner, outer = (
-        basis.independent(basis.standardised(problem, every_row=True))[0].problem.design
+        basis.independent(basis.standardised(problem.anchor(), every_row=True))[0].problem
         for problem in (small, large)
     )
-    present = (small.row_weights > 0).astype(np.float64)
-    target = inner.times(np.random.default_rng(0).uniform(1, 2, (1, inner.columns)))
+    gap = np.zeros((small.family.predictors, len(small.y)))
     for sign, offset in ((1, small.offset), (-1, large.offset)):
-        target = target if offset is None else target + sign * offset
-    residual = target = np.where(present, target, 0.0)
-    gram = lu_factor(outer.gram(present))
-    for _ in range(2):  # The second round removes the first one's rounding.
-        coef = lu_solve(gram, outer.transposed_times(residual).T)
-        residual = np.where(present, residual - outer.times(coef.T), 0.0)
-    if np.linalg.norm(residual) > OUTSIDE_SPAN * np.linalg.norm(target):
+        gap = gap if offset is None else gap + sign * offset
+    if small.free is None:
+        spans = [(inner.design, outer.design, gap)]
+    else:  # Cuts are always nested.
+        spans = [
+            (_own_columns(inner, k), _own_columns(outer, k), gap[[k]])
+            for k in range(1 + is_paired(small.family))
+        ]
+    if not all(_contains(*span, small.row_weights > 0) for span in spans):
         raise InputError(
             "the fits are not nested: the smaller has a column or an offset that the larger "
             "cannot make. Compare their AIC instead"
         )
+
+
+def _own_columns(problem: Problem, predictor: int) -> Design:
+    return problem.design.select(np.flatnonzero(problem.mask[predictor]))
+
+
+def _contains(inner: Design, outer: Design, offset: Floats, present: Any) -> bool:
+    from scipy.linalg import lu_factor, lu_solve
+
+    target = inner.times(np.random.default_rng(0).uniform(1, 2, (1, inner.columns))) + offset
+    residual = target = np.where(present, target, 0.0)
+    gram = lu_factor(outer.gram(present.astype(np.float64)))
+    for _ in range(2):  # The second round removes the first one's rounding.
+        coef = lu_solve(gram, outer.transposed_times(residual).T)
+        residual = np.where(present, residual - outer.times(coef.T), 0.0)
+    return bool(np.linalg.norm(residual) <= OUTSIDE_SPAN * np.linalg.norm(target))

@@ -65,7 +65,7 @@ def columns(estimate: Floats, se: Floats, df: float | None, level: float) -> dic
 
 def wald_test(model: Model, hypothesis: Any, values: Any = None) -> Test:
     """Test that matrix @ coef = values. See `Fit.wald_test` for the ways to say that."""
-    root = model.root("a Wald test")
+    root = model.layout.reported(model.root("a Wald test"))
     matrix, target = _constraints(model, hypothesis, values)
     used = matrix.any(axis=0)
     if len(lacking := np.flatnonzero(used & ~np.isfinite(model.coef))):
@@ -116,9 +116,9 @@ def _from_text(model: Model, text: str) -> tuple[Floats, Floats]:
     from formulaic.utils.constraints import LinearConstraints
 
     size = len(model.names)
-    if text in model.coding.terms or text in model.names:
-        at = model.positions(text)
-        estimable = at[~model.estimate.aliased[at % len(model.coding.names)]]
+    if text in model.layout.terms or text in model.names:
+        at = model.layout.positions(text)
+        estimable = at[~model.aliased[at]]
         at = estimable if len(estimable) else at
         return (np.arange(size) == at[:, None]).astype(np.float64), np.zeros(len(at))
     try:

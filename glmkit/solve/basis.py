@@ -27,6 +27,7 @@ class Basis:
     kept: NDArray[np.intp]  # the original column that each working column stands for
     cancelled: Floats  # how much was subtracted from each working column, in its own units
     reach: Floats  # a bound on the size of each original column
+    free: Any = None  # the original problem's mask, where columns have been dropped since
 
     def original(self, coef: Floats) -> Floats:
         """Working coefficients (..., working columns) as the original design's."""
@@ -46,22 +47,38 @@ def standardised(problem: Problem, every_row: bool = False) -> Basis:
     design, weights = problem.design, problem.weights
     stride = 1 if every_row else max(1, design.rows // SAMPLE_ROWS)
     low, high = _extent(design, weights, stride)
-    if stride > 1 and not (low < high)[design.intercept :].all():
+    if stride > 1 and np.count_nonzero(~(low < high)) > design.intercept + len(design.later_ones):
         low, high = _extent(design, weights, 1)
     size = np.maximum(high, -low)
     if not size.max(initial=0.0) < np.inf:
         require_finite(design)
-    shift = np.where(high - low < size / 2, low / 2 + high / 2, 0.0) * design.intercept
-    shift[:1] = 0.0
+    shift = np.where(high - low < size / 2, low / 2 + high / 2, 0.0)
+    if problem.free is None:
+        shift[: 1 if design.intercept else None] = 0.0
+    else:
+        anchors = _anchors(design, problem.free)
+        chosen = np.arange(len(size)) if design.chosen is None else design.chosen
+        shift *= np.isin(np.arange(len(size)), chosen[anchors >= 0])
     scale = np.ldexp(1.0, 1 - np.frexp(np.maximum(high - shift, shift - low))[1])
     working = replace(problem, design=replace(design, shift=shift, scale=scale))
     if design.chosen is not None:
         shift, scale = shift[design.chosen], scale[design.chosen]
     matrix = np.diag(scale)
-    matrix[:1] -= shift * scale
+    matrix[slice(1) if problem.free is None else (anchors, np.arange(len(scale)))] -= shift * scale
     return Basis(
         working, matrix, np.arange(len(scale)), np.abs(shift * scale), np.abs(shift) + 2 / scale
     )
+
+
+def _anchors(design: Design, free: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The intercept that each column may be centred on, or -1.
+
+    That must be an earlier column, and free in every predictor that uses the centred one.
+    """
+    columns, anchors = np.arange(design.columns), np.full(design.columns, -1)
+    for j in columns[design.is_ones]:
+        anchors[(columns > j) & ~design.is_ones & (free <= free[:, [j]]).all(axis=0)] = j
+    return anchors
 
 
 def unchanged(base: Basis) -> Basis:
@@ -99,9 +116,8 @@ def independent(basis: Basis) -> tuple[Basis, Floats]:
     present = (basis.problem.row_weights > 0).astype(np.float64)
     reduced, null = _reduced(basis, present, drop=True)
     matrix, kept = basis.matrix @ reduced.matrix, basis.kept[reduced.kept]
-    return Basis(reduced.problem, matrix, kept, reduced.cancelled, basis.reach), basis.original(
-        null
-    )
+    base = Basis(reduced.problem, matrix, kept, reduced.cancelled, basis.reach, basis.problem.free)
+    return base, basis.original(null)
 
 
 def reweighted(basis: Basis, coef: Floats) -> Basis:

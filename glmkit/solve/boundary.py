@@ -30,11 +30,13 @@ def touches(problem: Problem, coef: Floats) -> bool:
     if not has_edge(problem):
         return False
     family, present = problem.family, problem.row_weights > 0
-    eta, y = problem.eta(coef)[0, present], problem.y[present]
+    every, y = problem.eta(coef)[:, present], problem.y[present]
+    eta = every[0]
     low, high = family.eta_range
     for edge, inside in ((low, np.nextafter(low, high)), (high, np.nextafter(high, low))):
         near = np.abs(eta - edge) <= TOUCHING * max(np.abs(eta).max(), np.abs(y).max() == 0)
-        slope = family.evaluate(family.score, np.full((1, near.sum()), inside), y[near])[1]
+        on_edge = np.vstack([np.full(near.sum(), inside), every[1:, near]])
+        slope = family.evaluate(family.score, on_edge, y[near])[1]
         if (slope * np.sign(inside - edge) >= -TOUCHING).any():
             return True
     return False

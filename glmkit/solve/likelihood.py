@@ -6,8 +6,9 @@ import numpy as np
 
 from glmkit.data.columns import Floats
 from glmkit.errors import ConvergenceError
+from glmkit.families.shape import is_paired
 from glmkit.solve import basis as bases
-from glmkit.solve import boundary, separation
+from glmkit.solve import boundary, collapse, separation
 from glmkit.solve.basis import Basis
 from glmkit.solve.firth import FirthObjective
 from glmkit.solve.memory import require_room
@@ -25,16 +26,23 @@ MOST_STINTS = 60  # Newton can need a step for each factor of e between a mean a
 
 # The solver probes invalid means and ill-conditioned matrices, and checks all that it uses.
 @np.errstate(all="ignore")
-def maximise(problem: Problem, information: bool = True, firth: bool = False) -> Solution:
-    """The maximum of the likelihood, or its limit. `information` asks for its inverse too."""
+def maximise(
+    problem: Problem, information: bool = True, firth: bool = False, guess: Floats | None = None
+) -> Solution:
+    """The maximum of the likelihood, or its limit. `information` asks for its inverse too.
+
+    `guess` is coefficients near the maximum, which only saves time.
+    """
     require_room(problem)
-    goal = Goal(report=True, information=information)
+    problem, goal = problem.anchor(), Goal(report=True, information=information)
     basis, start, losses = bases.standardised(problem), None, []
     if basis.cancelled.max(initial=0.0) < bases.HEAVY_CENTRING and not firth:
-        quick = Stint(basis, descend(Objective(basis.problem), replace(goal, wary=True)))
-        losses = quick.run.losses
+        guesses = [] if guess is None else [basis.working(guess)]
+        quick = Stint(basis, descend(Objective(basis.problem), replace(goal, wary=True), guesses))
+        losses, reached = quick.run.losses, _working(quick)
+        collapse.require_spread(basis.problem, reached)
         start = quick.coef if len(quick.run.losses) > 1 else None
-        if quick.settled and not boundary.touches(basis.problem, _working(quick)):
+        if quick.settled and not boundary.touches(basis.problem, reached):
             if (rival := _better_peak(quick)) is None:
                 return conclude(quick, goal)
             start = rival
@@ -49,11 +57,14 @@ def _investigate(
     base: Basis, starts: list[Floats], goal: Goal, losses: list[float]
 ) -> tuple[Stint, separation.Limit | None]:
     """Run stints until one settles, and between them look for what holds Newton's method up."""
-    margins, limit, stint = separation.Margins(base), None, None
-    current = base
+    current, limit, stint = base, None, None
     for _ in range(MOST_STINTS):
-        if starts and (found := separation.find(margins, limit, starts[0])):
+        if starts and (found := separation.find(base, limit, starts[0])):
             current, limit, starts = replace(base, problem=found.problem), found, []
+            if (
+                base.problem.free is not None
+            ):  # Holding some cuts at 0 can put a plain start out of order.
+                starts = [found.start]
         elif stint and stint.settled:
             if (rival := _better_peak(stint)) is None:
                 return replace(
@@ -61,6 +72,7 @@ def _investigate(
                 ), limit
             starts = [rival]
         stint = advance(current, starts, goal)
+        collapse.require_spread(stint.basis.problem, _working(stint))
         if boundary.has_edge(current.problem):
             stint = _respecting_edge(current, stint, goal)
         starts, losses = [stint.coef], losses + stint.run.losses[:-1]
@@ -107,5 +119,5 @@ def _failure(problem: Problem) -> ConvergenceError:
     return ConvergenceError(
         f"the {family.name} fit with the {family.link} link did not converge. Its likelihood may "
         "have no maximum on this data: check that the link can reach the responses' averages, "
-        "or try another link"
+        "or try another link" + ", or fewer terms in dispersion=" * is_paired(family)
     )

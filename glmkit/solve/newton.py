@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmkit.data.columns import Floats
+from glmkit.families.shape import is_paired
 from glmkit.kernels import sweep
 from glmkit.solve import schedule
+from glmkit.solve.cholesky import Factor
 from glmkit.solve.objective import EPSILON, Ask, Metric, Objective, Point
 
 # Newton's decrement bounds the error of every coefficient, in standard errors. The promise is 1e-6.
@@ -25,6 +27,9 @@ MOST_HESSIANS, MOST_STEPS = 12, 60
 SUFFICIENT_DECREASE = 1e-4  # Armijo's constant
 MOST_TRIALS = 80
 LONGEST_RETRY = 10  # After a failed trial, the step is at most this many times the coefficients.
+# A second predictor's step is at most this plus its own size. Its loss may have a plateau, where a
+# longer step would be accepted, far beyond the optimum.
+LONGEST_LEAP = 3.0
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,9 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
                 distance <= 1
                 and (family.quadratic or not goal.watches_drift or _settled(point, step))
             )
-            or _is_rounding(point, step, (exact or family.quadratic) and not fell and ratio > 0.5)
+            or _is_rounding(
+                objective, point, step, (exact or family.quadratic) and not fell and ratio > 0.5
+            )
         )
         troubled = goal.wary and not model.metric.well_conditioned
         if converged or troubled or hessians > MOST_HESSIANS or len(losses) > goal.steps:
@@ -100,12 +107,12 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
             return Run(coef, point, model, converged and not troubled, blocked, losses)
 
         ask = _next_ask(objective, model, exact, ratio, distance, goal)
-        trial, blocked = line_search(objective, point, step, decrement, ask)
+        trial, blocked = line_search(objective, point, step, decrement, ask, model)
         if trial is None:
             return Run(point.coef, point, model, False, blocked, losses)
         if not (objective.exact and (family.quadratic or _refreshes(objective, trial))):
             model.metric.learn(trial.coef - point.coef, trial.gradient - point.gradient)
-        fell = ratio <= 0.5 or trial.loss < point.loss - _noise(objective, point)
+        fell = ratio <= 0.5 or trial.loss < point.loss - noise(objective, point, model)
         previous, point = decrement, trial
         losses.append(point.loss)
 
@@ -138,9 +145,17 @@ def _settled(point: Point, step: Floats) -> bool:
     return bool((np.abs(step) <= SETTLED * (1 + np.abs(point.coef))).all())
 
 
-def _is_rounding(point: Point, step: Floats, stalled: bool) -> bool:
+def _is_rounding(objective: Objective, point: Point, step: Floats, stalled: bool) -> bool:
     """Whether the coefficients are as good as float64 allows."""
-    size = math.sqrt(point.coef @ point.coef)
+    problem = objective.problem
+    if is_paired(problem.family):  # Each predictor has its own units.
+        pairs = zip(problem.matrix(point.coef), problem.matrix(step), strict=True)
+        return all(_is_negligible(change, coef, stalled) for coef, change in pairs)
+    return _is_negligible(step, point.coef, stalled)
+
+
+def _is_negligible(step: Floats, coef: Floats, stalled: bool) -> bool:
+    size = math.sqrt(coef @ coef)
     return math.sqrt(step @ step) <= (ROUNDING * (1 + size) if stalled else 4 * EPSILON * size)
 
 
@@ -160,22 +175,36 @@ def _next_ask(
     return Ask(1 if distance <= 1 or not model.faithful else stride)
 
 
-def _noise(objective: Objective, point: Point) -> float:
+def noise(objective: Objective, point: Point, model: Model | None) -> float:
     """How much of the loss is rounding, in the rows' losses and in η."""
-    eta = objective.problem.offset_size + math.sqrt(point.coef @ point.coef)
-    return 16 * EPSILON * (point.sums[sweep.LOSS_SIZE] + eta * point.sums[sweep.SCORE_SIZE])
+    problem = objective.problem
+    if model and is_paired(problem.family) and isinstance(model.metric, Factor):
+        # The scores' sum mixes two predictors' units, so the curvature stands in for it.
+        from_eta = float(np.abs(point.coef / model.metric.scale).sum()) * problem.total_weight**0.5
+    else:
+        eta = problem.offset_size + math.sqrt(point.coef @ point.coef)
+        from_eta = eta * point.sums[sweep.SCORE_SIZE]
+    return 16 * EPSILON * (point.sums[sweep.LOSS_SIZE] + from_eta)
 
 
 def line_search(
-    objective: Objective, point: Point, step: Floats, decrement: float, ask: Ask
+    objective: Objective,
+    point: Point,
+    step: Floats,
+    decrement: float,
+    ask: Ask,
+    model: Model | None = None,
 ) -> tuple[Point | None, bool]:
     """Shorten the step until the loss falls. Also tells whether an invalid mean was met."""
     length, blocked = 1.0, False
+    if is_paired(objective.problem.family):
+        now, move = (np.abs(objective.problem.matrix(v)[1]).max() for v in (point.coef, step))
+        length = min(1.0, (LONGEST_LEAP + now) / move) if move else 1.0
     for _ in range(MOST_TRIALS):
         trial = objective.evaluate(point.coef + length * step, ask)
         rise = trial.loss - point.loss
         shortfall = rise + SUFFICIENT_DECREASE * length * decrement
-        if trial.valid and (shortfall <= 0 or shortfall <= _noise(objective, point)):
+        if trial.valid and (shortfall <= 0 or shortfall <= noise(objective, point, model)):
             return trial, blocked
         blocked |= not trial.valid
         # The minimum of the parabola through what is known, within limits.

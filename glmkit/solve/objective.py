@@ -9,6 +9,7 @@ import numpy as np
 from glmkit.data.columns import Floats
 from glmkit.data.design import Design
 from glmkit.families import Family
+from glmkit.families.shape import is_categorical
 from glmkit.kernels import blocks, sweep
 from glmkit.kernels.simd import TILE
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
@@ -97,7 +98,7 @@ class Objective:
         storage, stored = design.storage, design.stored_coef(problem.matrix(coef))
         curvature = family.expected if ask.expected else family.observed
         # A label's best fit has no loss, so its deviance needs no kernel of its own.
-        labels = family.response in ("binary", "classes")
+        labels = family.response == "binary" or is_categorical(family)
         request = sweep.Request(
             family.score.address,
             curvature.address if ask.stride else 0,

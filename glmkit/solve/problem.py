@@ -38,6 +38,7 @@ class Problem:
     observations: float  # rows with weight, counting repeats
     fitted: NDArray[np.int64]  # the predictors that have coefficients
     free: NDArray[np.bool_] | None = None  # the coefficients not held at 0; None means all
+    anchored: bool = False  # see `anchor`
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -55,6 +56,41 @@ class Problem:
     def size(self) -> int:
         """The number of free coefficients."""
         return self.shape[0] * self.shape[1] if self.free is None else int(self.free.sum())
+
+    @cached_property
+    def intercepts(self) -> NDArray[np.bool_]:
+        """The free coefficients that add a constant to their predictor."""
+        return self.mask & self.design.is_ones
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        """`free`, spelt out."""
+        return np.ones(self.shape, bool) if self.free is None else self.free
+
+    def with_columns(self, columns: NDArray[np.intp]) -> "Problem":
+        """The problem with only some of its columns."""
+        free = None if self.free is None else self.free[:, columns]
+        return replace(self, design=self.design.select(columns), free=free)
+
+    def anchor(self) -> "Problem":
+        """The same model, with an intercept in place of its first cut if it has cuts.
+
+        The first and last columns are then ones. Other columns can be centred on an intercept,
+        and found to be aliased with it, as they cannot with cuts.
+        """
+        if self.free is None or self.family.response != "ordered" or not self.free[1:, -1].all():
+            return self
+        free = self.free.copy()
+        free[0, 0], free[1, -1] = True, False
+        return replace(self, free=free, anchored=True)
+
+    def released(self, coef: Floats) -> Floats:
+        """Coefficients (..., fitted, the caller's columns) as they would be without the anchor."""
+        if self.anchored:
+            coef = coef.copy()
+            coef[..., 1:, -1] -= coef[..., :1, 0]
+            coef[..., 0, 0] = 0.0
+        return coef
 
     @cached_property
     def row_weights(self) -> Floats:

@@ -23,7 +23,6 @@ Mask = NDArray[np.bool_]
 
 EASY = 0.1  # A margin is a suspect once the loss falls more slowly than this along it.
 ZERO = 1e-12  # A margin below this share of the terms it adds up is rounding.
-FAR = 1000.0  # A margin this wide is infinite to float64, and leaves η 13 decimals.
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,8 @@ class Limit:
     rounding: (
         Floats  # (1 + undetermined,): how far the direction and each null vector may be from 0
     )
+    start: Floats  # coefficients of `problem` that keep the other margins where they were
+    plateau: bool  # whether only a second predictor diverges, to another density
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,7 @@ class Margins:
     """The margins (margins, rows) of a problem, as a linear function of its free coefficients."""
 
     basis: Basis
-
-    @cached_property
-    def cone(self) -> Cone:
-        return recession_cone(self.basis.problem.family, self.basis.problem.y)
+    cone: Cone
 
     @cached_property
     def _kinds(self) -> list[tuple[Floats, NDArray[np.intp]]]:
@@ -105,39 +103,52 @@ class Margins:
         table = self.cone.margins[self.cone.kind[row], margin][:, problem.fitted]
         return self.rounded(np.einsum("ik,dki->id", table, eta), directions)
 
-    def easy(self, current: Problem, coef: Floats) -> Mask:
-        """The margins that may grow, and that pull little on the current fit."""
+    def pulls(self, current: Problem, coef: Floats) -> Floats:
+        """How fast each row's loss falls along each margin, in the current fit."""
         family = current.family
         gradient = family.evaluate(family.score, current.eta(coef), current.y)[1:]
         gradient[:, current.row_weights == 0] = 0.0
-        easy = np.zeros((self.cone.margins.shape[1], current.design.rows), bool)
-        for margins, grows, (_, rows) in zip(
-            self.cone.margins, self.cone.grows, self._kinds, strict=True
-        ):
-            easy[:, rows] = grows[:, None] & (np.linalg.pinv(margins).T @ -gradient[:, rows] < EASY)
-        return easy
+        pulls = np.zeros((self.cone.margins.shape[1], current.design.rows))
+        for margins, (_, rows) in zip(self.cone.margins, self._kinds, strict=True):
+            pulls[:, rows] = np.linalg.pinv(margins).T @ -gradient[:, rows]
+        return pulls
+
+    def easy(self, pulls: Floats) -> Mask:
+        """The margins that may grow, and that pull little."""
+        easy = pulls < EASY
+        return easy & self.cone.grows[self.cone.kind].T & (self.basis.problem.row_weights > 0)
 
 
-def find(margins: Margins, known: Limit | None, coef: Floats) -> Limit | None:
+def find(base: Basis, known: Limit | None, coef: Floats) -> Limit | None:
     """The limit, if the fit at `coef` gives away a separation beyond the `known` one."""
-    problem = margins.basis.problem
-    if not margins.cone.grows[margins.cone.kind].any():
+    problem = base.problem
+    current = problem if known is None else known.problem
+    cone = recession_cone(problem.family, problem.y, lambda: current.eta(coef))
+    if not cone.grows[cone.kind].any():
         return None
-    loose = margins.easy(problem if known is None else known.problem, coef)
-    while loose.sum() > (0 if known is None else known.separated.sum()):
-        columns = margins.columns(~loose & (problem.row_weights > 0))
+    margins = Margins(base, cone)
+    pulls = margins.pulls(current, coef)
+    suspects, before = margins.easy(pulls), 0 if known is None else known.separated.sum()
+    while (suspects & (relevant := cone.relevant(suspects))).sum() > before:
+        columns = margins.columns(relevant & ~suspects & (problem.row_weights > 0))
         held = rank.reduce(columns)
         if not len(held.null):
             return None
         # A margin that a random null vector leaves at 0 is left at 0 by them all.
         probe = mixture(held.null)
-        loose &= margins.rounded(margins.of(probe), probe) != 0
+        suspects &= ~relevant | (margins.rounded(margins.of(probe), probe) != 0)
+        if (cone.relevant(suspects) != relevant).any():
+            continue
+        loose = suspects & relevant
         direction, stuck = _direction(margins, held, loose, problem.flat(coef))
-        if direction is not None and (known is None or loose.sum() > known.separated.sum()):
-            return _limit(margins, loose, direction, held, columns.blur)
+        if direction is not None and loose.sum() > before:
+            # A step may have overshot a peak, and landed on the plateau beyond it.
+            if cone.paired and problem.weighed(pulls * loose * margins.of(direction)).sum() < 0:
+                return None
+            return _limit(margins, loose, direction, held, columns.blur, problem.flat(coef))
         if direction is not None or not len(stuck):
             return None
-        loose[tuple(np.argwhere(loose)[stuck].T)] = False
+        suspects[tuple(np.argwhere(loose)[stuck].T)] = False
     return None
 
 
@@ -165,18 +176,24 @@ def _direction(
 
 
 def _limit(
-    margins: Margins, separated: Mask, direction: Floats, held: rank.Reduction, blur: Floats
+    margins: Margins,
+    separated: Mask,
+    direction: Floats,
+    held: rank.Reduction,
+    blur: Floats,
+    coef: Floats,
 ) -> Limit:
     problem, cone = margins.basis.problem, margins.cone
     # A row leaves when all its margins do. Otherwise an offset pushes the separated ones far out.
-    gone = (separated | (np.abs(cone.margins).sum(axis=2) == 0)[cone.kind].T).all(axis=0)
+    idle = (np.abs(cone.margins).sum(axis=2) == 0)[cone.kind].T | ~cone.relevant(separated)
+    gone = (separated | idle).all(axis=0)
     offset = problem.offset
     if len(partly := np.flatnonzero(separated.any(axis=0) & ~gone)):
         shape = (problem.family.predictors, problem.design.rows)
         offset = np.zeros(shape) if offset is None else offset.copy()
         for kind in np.unique(cone.kind[partly]):
             rows = partly[cone.kind[partly] == kind]
-            offset[:, rows] += FAR * np.linalg.pinv(cone.margins[kind]) @ separated[:, rows]
+            offset[:, rows] += cone.far * np.linalg.pinv(cone.margins[kind]) @ separated[:, rows]
     free = problem.matrix(np.isin(np.arange(problem.size), held.kept).astype(np.float64)) > 0
     limit = replace(problem, weights=problem.row_weights * ~gone, offset=offset, free=free)
     vectors = np.vstack([direction, held.null])
@@ -185,4 +202,6 @@ def _limit(
         *problem.shape, held.orthonormal.shape[1]
     )
     rounding = rank.ALIASED * np.abs(vectors) @ blur
-    return Limit(limit, separated, matrices[0], matrices[1:], orthonormal, rounding)
+    start = problem.matrix(coef - np.delete(coef, held.kept) @ held.null)
+    plateau = cone.paired and not separated[0].any()
+    return Limit(limit, separated, matrices[0], matrices[1:], orthonormal, rounding, start, plateau)

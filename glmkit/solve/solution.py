@@ -1,6 +1,7 @@
 """What the solver hands back, in the caller's own columns."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from glmkit.data.columns import Floats
 from glmkit.data.design import Design
 from glmkit.errors import ConvergenceError, DataChangedError
 from glmkit.families import Family
-from glmkit.families.shape import limit_eta
+from glmkit.families.shape import limit_each, limit_eta
 from glmkit.kernels import sweep
 from glmkit.solve import separation
 from glmkit.solve.basis import Basis
@@ -37,12 +38,17 @@ class Estimate:
     aliased: NDArray[np.bool_]  # (columns,)
     rank: int  # the number of coefficients, less the aliased ones
     shown: Floats  # `finite`, with ±inf for what diverges and NaN for what is undetermined
-    alias_probe: Floats | None = None  # (1, columns): a row is determined if this gives it 0
+    alias_probe: Floats | None = None  # (1 or fitted, columns): gives 0 to a row that is determined
     direction: Floats | None = None
     limit_probe: Floats | None = None  # likewise, for a row that `direction` gives 0
 
-    def eta(self, family: Family, design: Design, offset: Floats | None) -> Floats:
-        """Every predictor (predictors, rows): ±inf in the limit, and NaN where undetermined."""
+    def eta(
+        self, family: Family, design: Design, offset: Floats | None, apart: bool = False
+    ) -> Floats:
+        """Every predictor (predictors, rows): ±inf in the limit, and NaN where undetermined.
+
+        `apart` takes the limit of each by itself, rather than as the means need them.
+        """
 
         def product(coef: Floats) -> Floats:
             return linear(design, coef, self.fitted, family.predictors)
@@ -52,9 +58,10 @@ class Estimate:
             eta += offset
         if self.direction is not None and self.limit_probe is not None:
             drift, loose = product(self.direction), product(self.limit_probe)
-            eta = limit_eta(family, eta, drift, loose, separation.ZERO)
+            limit = limit_each if apart else partial(limit_eta, family)
+            eta = limit(eta, drift, loose, separation.ZERO)
         if self.alias_probe is not None:
-            eta[:, np.abs(design.times(self.alias_probe)[0]) > separation.ZERO] = np.nan
+            eta = np.where(np.abs(design.times(self.alias_probe)) > separation.ZERO, np.nan, eta)
         return eta
 
 
@@ -79,6 +86,11 @@ class Solution:
         """Vectors (free working coefficients, k) as vectors (fitted × columns, k)."""
         problem, count = self.problem, vectors.shape[1]
         lifted = self.matrix @ problem.padded(vectors).reshape(*problem.shape, count)
+        lifted = (
+            np.moveaxis(problem.released(np.moveaxis(lifted, -1, 0)), 0, -1)
+            if problem.anchored
+            else lifted
+        )
         return lifted.reshape(len(lifted) * len(self.matrix), count)
 
     def require_unchanged(self) -> None:
@@ -101,7 +113,7 @@ def conclude(
     problem = stint.basis.problem
     point, coef, root = _last_look(stint, goal)
     matrix = stint.basis.matrix if base is None else base.matrix @ stint.basis.matrix
-    finite = coef @ matrix.T
+    finite = problem.released(coef @ matrix.T)
     if base is None or aliases is None:
         estimate = Estimate(
             "converged", problem.fitted, finite, np.zeros(len(matrix), bool), problem.size, finite
@@ -118,9 +130,10 @@ def _last_look(stint: Stint, goal: Goal) -> tuple[Point, Floats, Floats | None]:
     canonical = family.expected is family.observed
     # The run's factor serves if it is the information at the end, as a constant one always is.
     reuse = run.model.stride == 1 and canonical and (family.quadratic or point.ask.stride == 1)
-    informed = reuse or (point.ask.stride == 1 and point.ask.expected)
+    expected = family.expected_is_exact  # Otherwise the information is the observed one.
+    informed = reuse or (point.ask.stride == 1 and point.ask.expected == expected)
     if not point.ask.report or (goal.information and not informed):
-        ask, objective = Ask(int(goal.information), expected=True, report=True), Objective(problem)
+        ask, objective = Ask(int(goal.information), expected, report=True), Objective(problem)
         point, reuse = objective.evaluate(flat, ask), False
         if not point.valid:  # The last step, too small to matter, crossed the edge.
             point, flat = objective.evaluate(run.point.coef, ask), run.point.coef
@@ -140,29 +153,35 @@ def _qualified(
     """The estimate where columns may be aliased, and the optimum on the edge or at infinity."""
     problem = base.problem
 
+    def original(coef: Floats) -> Floats:
+        return problem.released(base.original(coef))
+
     def unit(coef: Floats) -> Floats:
         return coef / (np.abs(coef) @ base.reach).sum()
 
     if on_boundary:
         sizes = np.abs(finite) * base.reach
-        finite = np.where(sizes > BARRIER_REMNANT * sizes.max(), finite, 0.0)
+        finite = np.where(sizes > BARRIER_REMNANT * sizes.max(axis=1, keepdims=True), finite, 0.0)
     aliased = ~np.isin(np.arange(finite.shape[1]), base.kept)
     shown = np.where(aliased, np.nan, finite)
     alias_probe = direction = limit_probe = None
     if len(aliases):
         alias_probe = unit(separation.mixture(aliases * base.reach)[None] / base.reach)
+        if problem.free is not None:  # A row may be determined in one predictor and not another.
+            alias_probe = alias_probe * base.free
     if limit is not None:
         # How far rounding could move a coefficient, for each unit that it moves the margins.
-        sensitivity = np.linalg.norm(base.matrix @ limit.orthonormal, axis=-1)
-        vectors = base.original(np.concatenate([limit.direction[None], limit.null]))
+        sensitivity = np.linalg.norm(original(np.moveaxis(limit.orthonormal, -1, 0)), axis=0)
+        vectors = original(np.concatenate([limit.direction[None], limit.null]))
         involved = np.abs(vectors) > sensitivity * limit.rounding[:, None, None]
         shown[involved.any(axis=0)] = np.nan
         shown[involved[0]] = np.copysign(np.inf, vectors[0][involved[0]])
         direction, limit_probe = (
             unit(vectors[0]),
-            unit(base.original(separation.mixture(limit.null))),
+            unit(original(separation.mixture(limit.null))),
         )
-    status = "separated" if limit else "boundary" if on_boundary else "converged"
+    status = "boundary" if on_boundary or limit else "converged"
+    status = "separated" if limit and not limit.plateau else status
     return Estimate(
         status,
         problem.fitted,

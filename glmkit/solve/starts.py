@@ -9,11 +9,11 @@ import numpy as np
 from glmkit.data.arrays import require_finite
 from glmkit.data.columns import Floats
 from glmkit.errors import ConvergenceError
-from glmkit.families.shape import null_eta
+from glmkit.families.shape import is_paired, null_eta
 from glmkit.kernels import sweep
 from glmkit.solve import schedule
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
-from glmkit.solve.newton import Goal, Model, Run, minimise
+from glmkit.solve.newton import Goal, Model, Run, minimise, noise
 from glmkit.solve.objective import Ask, Objective, Point
 from glmkit.solve.problem import Problem
 
@@ -25,6 +25,8 @@ WORTH_SAMPLING = 1e6  # nanoseconds for a pass with its Hessian
 MOST_RIVALS, FEWEST_RIVALS = 12, 2
 RIVALS_COST = 4e6  # nanoseconds of passes to share among them
 SAME_PEAK = 1e-9  # Losses closer than this, relatively, belong to one peak.
+ROUGHLY = Goal(tolerance=1e-2)  # near enough to the top of a peak to compare it with another
+SCOUT_ROWS_PER_COEFFICIENT = 100
 
 
 def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> Run:
@@ -90,20 +92,27 @@ def _candidates(problem: Problem) -> Iterator[Floats]:
     design, family = problem.design, problem.family
     level = null_eta(family, problem.y, problem.weights, problem.fitted)[problem.fitted]
     offset = None if problem.offset is None else problem.offset[problem.fitted]
-    present: Any = problem.row_weights > 0 if offset is not None or not design.intercept else None
+    if family.response == "ordered":  # All move together, to where a cut that is not free is held.
+        for k in 1 + np.flatnonzero(~problem.mask[1:].any(axis=1))[:1]:
+            level = level - level[k] + (0.0 if offset is None else np.median(offset[k]))
+    masked = problem.free is not None
+    intercepts = design.intercept
+    if masked:
+        intercepts = (problem.intercepts.any(axis=1) == problem.mask.any(axis=1)).all()
+    present: Any = problem.row_weights > 0 if offset is not None or not intercepts else None
 
     def constant(values: Floats) -> Floats:
+        if masked:
+            return problem.intercepts * values[:, None]
         coef = np.zeros(problem.shape)
         coef[:, : design.intercept] = values[:, None]
         return coef
 
-    if design.intercept:
+    if intercepts:
         yield constant(level if offset is None else level - offset.mean(axis=1, where=present))
     if present is not None:
         target = (level[:, None] - (0.0 if offset is None else offset)) * present
-        gram = design.gram(present.astype(np.float64))
-        factor = factorise(gram) or factorise_with_ridge(gram)
-        yield np.array([factor.solve(sums) for sums in design.transposed_times(target)])
+        yield _least_squares(problem, target, present)
         if offset is not None:
             yield constant(level - offset[:, present].max(axis=1))
             yield constant(level - offset[:, present].min(axis=1))
@@ -114,24 +123,51 @@ def _candidates(problem: Problem) -> Iterator[Floats]:
             yield inside_range(problem, abs(level[0]) or 1.0)
 
 
+def _least_squares(problem: Problem, target: Floats, present: Any) -> Floats:
+    """The coefficients that bring each predictor nearest to its target."""
+    gram, coef = problem.design.gram(present.astype(np.float64)), np.zeros(problem.shape)
+    sums, masks = problem.design.transposed_times(target), problem.mask
+    for used in np.unique(masks, axis=0):
+        own = gram[np.ix_(used, used)]
+        factor = factorise(own) or factorise_with_ridge(own)
+        for k in np.flatnonzero((masks == used).all(axis=1)):
+            coef[k, used] = factor.solve(sums[k, used])
+    return coef
+
+
 def better_peak(problem: Problem, run: Run) -> Floats | None:
     """Coefficients with a lower loss than the run's, from other starts, for a non-convex loss.
 
     Rival peaks come from fitting different rows well, so each start is a fit to a few random rows.
     """
     objective, best = Objective(problem), run.point
-    present = np.flatnonzero(problem.row_weights)
+    present, paired = np.flatnonzero(problem.row_weights), is_paired(problem.family)
     random = np.random.default_rng(0)
-    count = int(np.clip(RIVALS_COST / objective.pass_cost, FEWEST_RIVALS, MOST_RIVALS))
-    sizes = np.geomspace(problem.size + 1, 12 * problem.size, count).astype(int)
-    for size in np.minimum(sizes, max(len(present) * 3 // 4, 1)):
-        few = problem.take(np.sort(random.choice(present, size, replace=False)))
-        point = Objective(few).evaluate(problem.flat(next(_candidates(problem))), Ask(stride=1))
-        if not point.valid:
-            continue
-        start = minimise(Objective(few), point, Goal(tolerance=0.3)).coef
+
+    def some(size: int) -> Problem:
+        return problem.take(np.sort(random.choice(present, size, replace=False)))
+
+    if paired and len(present) > 2 * (size := SCOUT_ROWS_PER_COEFFICIENT * problem.size):
+        # These kernels are slow, so only a peak that wins on a sample is climbed on all the rows.
+        scout = some(size)
+        home = descend(Objective(scout), ROUGHLY, [problem.matrix(best.coef)])
+        found = better_peak(scout, home)
+        starts = [] if found is None else [problem.flat(found)]
+    else:
+        count = int(np.clip(RIVALS_COST / objective.pass_cost, FEWEST_RIVALS, MOST_RIVALS))
+        sizes = np.geomspace(problem.size + 1, 12 * problem.size, count).astype(int)
+        if paired:  # With fewer rows than this, the variance usually collapses.
+            sizes = np.maximum(sizes[::2], 3 * problem.size)
+        level, starts = problem.flat(next(_candidates(problem))), []
+        for size in np.minimum(sizes, max(len(present) * 3 // 4, 1)):
+            few = Objective(some(size))
+            if (point := few.evaluate(level, Ask(stride=1))).valid:
+                starts.append(minimise(few, point, Goal(tolerance=0.3)).coef)
+    same = SAME_PEAK * best.sums[sweep.LOSS_SIZE] + noise(objective, best, run.model)
+    for start in starts:
         if (point := objective.evaluate(start, Ask(stride=1))).valid:
-            rival = minimise(objective, point, Goal(tolerance=1e-2)).point
-            if rival.loss < best.loss - SAME_PEAK * best.sums[sweep.LOSS_SIZE]:
-                best = rival
+            rival = minimise(objective, point, ROUGHLY)
+            # A second predictor can give a spike with no top, which is not an estimate.
+            if rival.point.loss < best.loss - same and (rival.converged or not paired):
+                best = rival.point
     return None if best is run.point else problem.matrix(best.coef)

@@ -1,0 +1,46 @@
+"""The negative binomial's θ, estimated along with the coefficients.
+
+As in R's glm.nb, the result is then the model with θ fixed at its estimate.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glmkit.families import Family, resolve
+from glmkit.families.shape import is_paired
+from glmkit.model import Theta, Training
+from glmkit.observations import Observations, observe
+from glmkit.solve.likelihood import maximise
+
+
+def is_estimated(family: Family, dispersion: Any) -> bool:
+    return dispersion is None and is_paired(family) and family.name == "negative_binomial"
+
+
+@np.errstate(all="ignore")
+def estimate(both: Observations, link: Any, information: bool) -> tuple[Training, Theta]:
+    """The fit at the best θ, from the observations of the model in which log θ is a predictor."""
+    family = both.problem.family
+    assert is_paired(family)
+    joint = maximise(both.problem, information=False)
+    # Counts that are all 0 say nothing of θ, and are as well described by the Poisson limit.
+    theta = float(np.exp(np.nan_to_num(joint.estimate.shown[1, -1], nan=np.inf, posinf=np.inf)))
+    if theta < np.inf:
+        fixed = family.fixed(theta)
+    else:
+        fixed = resolve("poisson", family.link if family.builtin else link)
+    observations = observe(both.inputs, fixed)
+    problem = observations.problem
+    solution = maximise(problem, information, guess=joint.estimate.finite[:1, :-1])
+    found, se = solution.estimate, np.nan
+    if theta < np.inf:
+        # From the observed information with the means held, as glm.nb has it.
+        eta = joint.problem.eta(joint.coef)
+        curvature = family.evaluate(family.observed, eta, problem.y)[2]
+        se = float(theta / np.sqrt(joint.problem.weighed(curvature).sum()))
+    elif found.status == "converged":
+        found = replace(found, status="boundary")
+    solution = replace(solution, estimate=found, losses=joint.losses)
+    return Training(observations, solution), Theta(theta, se)
