@@ -52,6 +52,7 @@ def oracle_of(
     parameter: sp.Expr,
     constants: Mapping[str, float],
     eta_range: tuple[float, float],
+    loss: sp.Expr,
 ) -> Oracle:
     """The oracle for a family's kernels, which work at unit dispersion."""
     entry = form.distribution
@@ -60,7 +61,7 @@ def oracle_of(
         numbers[entry.dispersion] = sp.S(form.dispersion_of_scale).subs({SCALE: 1, **numbers})
     if form.sufficient_statistic.has(sp.exp, sp.cosh, sp.sinh):
         entry = replace(entry, support=entry.support & MODERATE_RESPONSES)
-    return Oracle(entry, parameter, numbers, eta_range)
+    return Oracle(entry, parameter, numbers, eta_range, loss)
 
 
 def ulps(computed: float, exact: Any, sensitivity: Any) -> float:
@@ -83,10 +84,8 @@ def worst_errors(
     # Both are (quantities, responses, etas).
     exact, slopes = np.stack([oracle.at(eta, ys, "deviance" in flat) for eta in etas], axis=-1)
     sensitivity = abs(slopes) * (1 + np.abs(etas))
-    sensitivity[0] += _depth(exact[2], slopes[2], [oracle.room(eta) for eta in etas])
     errors: dict[str, list[Error]] = {name: [] for name in computed}
     for j, y in enumerate(ys):
-        exact[0, j] = _with_kernels_constant(exact[0, j], sensitivity[0, j], computed["loss"][j])
         for i, eta in enumerate(etas):
             # A fit steps back from an overflowed loss, and reads nothing else there.
             for name in ["loss"] if abs(exact[0, j, i]) > OVERFLOW else computed:
@@ -96,32 +95,6 @@ def worst_errors(
                     size = 0.0 if rejected else ulps(value, wanted, sensitivity[row, j, i])
                     errors[name].append(Error(size, float(eta), y, value, float(wanted)))
     return {name: max(found, key=lambda e: e.ulps) for name, found in errors.items() if found}
-
-
-def _depth(curvature: np.ndarray, its_slope: np.ndarray, rooms: Sequence[float]) -> np.ndarray:
-    """|f″|·d², where d is how far η can move with f″ staying about the same.
-
-    The loss's zero is arbitrary, and may fall on its minimum. There f and f′ give it no scale.
-    """
-    steady = abs(curvature) / (abs(its_slope) + UNDERFLOW)
-    return abs(curvature) * np.minimum(steady, rooms) ** 2
-
-
-def _with_kernels_constant(exact: np.ndarray, sensitivity: np.ndarray, computed: np.ndarray) -> Any:
-    """The exact losses at one y, shifted by the term in y alone that the kernel keeps or drops.
-
-    The shift is read off where the scale of the error is smallest, so an error at that point shows
-    at every other, and none is hidden by more than the error there.
-    """
-    scales = [
-        abs(value) + size if math.isfinite(value) else mp.inf
-        for value, size in zip(computed.tolist(), sensitivity, strict=True)
-    ]
-    reference = min(range(len(scales)), key=scales.__getitem__)
-    level = float(computed[reference]) if mp.isfinite(scales[reference]) else 0.0
-    # mpmath rounds each operation once, whatever the precision of its operands.
-    with mp.workprec(128):
-        return [(value - exact[reference]) + level for value in exact]
 
 
 def sample_etas(

@@ -13,6 +13,7 @@ from derivations.domain import (
     assumed,
     close,
     ends,
+    hurwitz,
     numeric,
     onto,
     points,
@@ -29,6 +30,19 @@ APPROACH_DIGITS = (40, 80, 160)
 LIMIT_AGREEMENT = 1e-9
 # Successive steps towards a limit halve for 1/log x, and stay equal for log log x.
 CONVERGING = 0.75
+
+
+class zeta(sp.Function):
+    """`zeta(s, a, n)`: Hurwitz's function, differentiated n times in s, which SymPy's cannot be."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        s, a, order = self.args
+        if argindex != 1:
+            raise NotImplementedError("only the first argument of zeta may hold a parameter")
+        return zeta(s, a, order + 1)
+
+    def _eval_mpmath(self) -> tuple[object, tuple[sp.Expr, ...]]:
+        return hurwitz, self.args
 
 
 def log_of(expr: sp.Expr, domain: Domain) -> sp.Expr:
@@ -96,18 +110,20 @@ def invert(function: sp.Expr, x: sp.Symbol, target: sp.Symbol, domain: Domain) -
     `solve` loses roots to assumptions and picks wrong branches, so it is given bare symbols, and
     the root is chosen by a numeric round trip.
     """
-    if function.has(sp.polygamma, sp.besseli):
+    if function.has(sp.polygamma, sp.besseli, zeta):
         return None
     bare = {symbol: sp.Symbol(f"bare{k}") for k, symbol in enumerate([*domain, target])}
     equation = (sp.logcombine(function, force=True) - target).xreplace(bare)
-    roots = attempt(
-        SEARCH_SECONDS, lambda: sp.solve(equation, bare[x], check=False, simplify=False)
-    )
+    # The radicals that solve a cubic or a quartic are slow to find, and useless in float64.
+    off = dict.fromkeys(("check", "simplify", "cubics", "quartics", "quintics"), False)
+    roots = attempt(SEARCH_SECONDS, lambda: sp.solve(equation, bare[x], **off))
     for root in roots or []:
         principal = root.xreplace({new: old for old, new in bare.items()})
         lower = principal.replace(sp.LambertW, lambda z, *branch: sp.LambertW(z, -1))
         for candidate in (principal, lower):
-            if agree(candidate.xreplace({target: function}), x, domain):
+            if not candidate.has(sp.Piecewise) and agree(
+                candidate.xreplace({target: function}), x, domain
+            ):
                 return candidate
     return None
 

@@ -17,6 +17,9 @@ LOG_2_HIGH_BITS = 32
 ZETA_TERMS = 9
 # Gauss's rule with this many nodes integrates exp(3x) over a unit interval to rounding.
 GAUSS_NODES = 8
+# Below this exponent the constant 1/a would swamp the rest of xᵃ/a, and is taken out. Above it,
+# taking it out would swamp an xᵃ that is small.
+SMALL_EXPONENT = 1 / 32
 
 HEADER = '''"""Coefficients, lowest power first, for the elementary and special functions.
 
@@ -108,7 +111,7 @@ APPROXIMATIONS: tuple[OnInterval | OnHalfLine, ...] = (
     ),
     OnHalfLine(
         "STIRLING_SLOPE",
-        "x times the derivative of Stirling's error in log x",
+        "x·(x·d/dx) of Stirling's error",
         lambda x: x * _stirling_slope(x),
         terms=32,
         low=0.25,
@@ -116,7 +119,7 @@ APPROXIMATIONS: tuple[OnInterval | OnHalfLine, ...] = (
     ),
     OnHalfLine(
         "STIRLING_BEND",
-        "x times the second derivative of Stirling's error in log x",
+        "x·(x·d/dx)² of Stirling's error",
         lambda x: x * _stirling_bend(x),
         terms=34,
         low=0.25,
@@ -186,4 +189,5 @@ def source() -> str:
         weights = [mp.bernoulli(2 * j) / mp.factorial(2 * j) for j in range(1, ZETA_TERMS + 1)]
         euler_maclaurin = _table("EULER_MACLAURIN", "B₂ⱼ/(2j)! for j = 1, 2, …", weights)
         fits = [approximation.source() for approximation in APPROXIMATIONS]
-        return "\n".join([HEADER, log_2, *fits, euler_maclaurin, _gauss()])
+        small = f"# Below this, xᵃ/a is shifted by 1/a.\nSMALL_EXPONENT = {SMALL_EXPONENT!r}\n"
+        return "\n".join([HEADER, log_2, *fits, euler_maclaurin, _gauss(), small])

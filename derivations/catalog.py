@@ -247,6 +247,8 @@ PAIRS = {
     name: _with_second(name)
     for name in ("gaussian", "gamma", "inverse_gaussian", "negative_binomial", "beta")
 }
+# Those of them whose second parameter is a dispersion, which a prior weight divides.
+DISPERSED = tuple(name for name in PAIRS if getattr(CATALOG[name], "dispersion", None))
 
 
 def pair_key(name: str) -> str:

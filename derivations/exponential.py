@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import sympy as sp
 
 from derivations.algebra import expand_logs, tidy
-from derivations.catalog import Distribution, VarianceFamily
+from derivations.catalog import Distribution, ScalarEntry, VarianceFamily
 from derivations.domain import Domain, fresh, is_discrete
-from derivations.form import ExponentialForm
+from derivations.form import ExponentialForm, domain_of
 from derivations.moments import normalisation, total
 from derivations.notation import (
     bracketed,
@@ -19,6 +19,7 @@ from derivations.notation import (
     variance_of,
 )
 from derivations.steps import Sentence, Step, equal, positive, say
+from derivations.vector import VectorForm
 
 # The mean is also summed term by term when y takes no more values than this.
 LISTED_VALUES = 4
@@ -69,38 +70,43 @@ def _eta_domain(form: ExponentialForm) -> Domain:
     return form.domain_with(form.eta, form.natural_range)
 
 
-def _fixed_symbols(form: ExponentialForm) -> Sentence:
+def _fixed_symbols(entry: ScalarEntry, scale: sp.Expr) -> Sentence:
     """Introduce the constants and the dispersion."""
-    entry = form.distribution
     sentence: Sentence = ()
     for constant, values in entry.constants.items():
         sentence += say(" The constant {} is held fixed.", member(constant, values))
     if entry.dispersion is not None:
-        sentence += say(" The dispersion is {}.", form.scale)
+        sentence += say(" The dispersion is {}.", scale)
     return sentence
 
 
-def _density_steps(form: ExponentialForm, entry: Distribution) -> Iterator[Step]:
-    y, eta, theta, statistic = form.y, form.eta, form.parameter, form.sufficient_statistic
-    p = call("p", y)
-    discrete = is_discrete(entry.support)
+def density_step(entry: Distribution, scale: sp.Expr = sp.S.One) -> Step:
+    """The formula itself, and the check that it is a distribution."""
+    y, p, discrete = entry.y, call("p", entry.y), is_discrete(entry.support)
     whole = (
         notation(r"\sum_{@} @", "Σ_@ @", y, p)
         if discrete
         else notation(r"\int @\,d@", "∫ @ d@", p, y)
     )
-    yield Step(
+    return Step(
         "The mass function" if discrete else "The density",
         say(
-            "Everything below follows from this one formula, for {} and {}. "
-            f"It {'sums' if discrete else 'integrates'} to one, as it must.",
+            "Everything below follows from this one formula, for "
+            f"{'{}, ' * (len(entry.params) - 1)}"
+            f"{{}} and {{}}. It {'sums' if discrete else 'integrates'} to one, as it must.",
             member(y, entry.support),
-            member(theta, form.parameter_range),
+            *(member(theta, values) for theta, values in entry.params.items()),
         )
-        + _fixed_symbols(form),
+        + _fixed_symbols(entry, scale),
         [(p, entry.density), (whole, sp.S.One)],
-        normalisation(entry, form.domain),
+        normalisation(entry, domain_of(entry)),
     )
+
+
+def _density_steps(form: ExponentialForm, entry: Distribution) -> Iterator[Step]:
+    y, eta, theta, statistic = form.y, form.eta, form.parameter, form.sufficient_statistic
+    p = call("p", y)
+    yield density_step(entry, form.scale)
     natural, partition = combined(form.natural_parameter), combined(form.log_partition)
     base = sp.exp(form.log_base_measure)
     exponent = in_order(statistic * natural, -partition) / form.scale
@@ -145,7 +151,7 @@ def _density_steps(form: ExponentialForm, entry: Distribution) -> Iterator[Step]
     )
 
 
-def base_measure(form: ExponentialForm) -> sp.Expr | None:
+def base_measure(form: ExponentialForm | VectorForm) -> sp.Expr | None:
     """h(y), or None for a family without a density."""
     if form.log_base_measure is None:
         return None
@@ -169,7 +175,7 @@ def _quasi_likelihood(form: ExponentialForm, entry: VarianceFamily) -> Step:
         variance_of(y),
         notation(r"@\,@", "@·@", form.scale, call("V", mean)),
         sp.Symbol("Q"),
-    ) + _fixed_symbols(form)
+    ) + _fixed_symbols(entry, form.scale)
     for constant, number in form.special_constants:
         reason += say(" At {} a power below becomes a logarithm.", sp.Eq(constant, number))
     natural = combined(form.natural_parameter)

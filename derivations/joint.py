@@ -18,10 +18,10 @@ import sympy as sp
 from derivations import accuracy
 from derivations.accuracy import Error, Evaluate
 from derivations.catalog import Distribution
-from derivations.domain import ends, numeric, points
+from derivations.domain import ends, numeric, onto, points
 from derivations.errors import DerivationError
 from derivations.links import ETA
-from derivations.oracle import AGREEMENT, STEP, TINY, Exact, dither, from_either_tail
+from derivations.oracle import AGREEMENT, OFF_CENTRE, STEP, TINY, Exact, dither, from_either_tail
 
 # Forward differences with this relative step are exact to about 2⁻⁹⁶ of the scale.
 JOINT_STEP = STEP**2
@@ -33,7 +33,7 @@ PAIR_REACH = 100.0
 SURPLUS = 8
 
 # Exact values by name, each with its sensitivity.
-Quantities = dict[str, tuple[Exact, Exact]]
+Quantities = dict[str, tuple[Exact, Any]]
 Loss = Callable[..., Any]
 # From the values, gradients and Hessians of some losses, to named quantities.
 Summary = Callable[[Exact, Exact, Exact], Mapping[str, Exact]]
@@ -146,13 +146,26 @@ class PairOracle:
         thetas = (link(x) for link, x in zip(links, eta, strict=True))
         return mp.re(log_base(mp.mpf(y)) - mp.log(density(*thetas, mp.mpf(y))))
 
-    def _summary(self, loss: Exact, gradient: Exact, hessian: Exact) -> Mapping[str, Exact]:
+    def _at(self, eta: Sequence[float], ys: Sequence[float], orthogonal: bool) -> Quantities:
+        anchors = [self.responses[k] for k in (0, len(self.responses) // 2, -1)]
+        losses = [functools.partial(self._loss, y) for y in (*anchors, *ys)]
+        return differences(losses, eta, functools.partial(self._summary, orthogonal))
+
+    @functools.cached_property
+    def _is_orthogonal(self) -> bool:
+        """Whether the mixed information is zero, which differences show only to their own error."""
+        spans = (sp.Interval.open(*span) for span in self.eta_ranges)
+        eta = [float(onto(span, OFF_CENTRE**50)) for span in spans]
+        own, mixed = self._at(eta, self.responses[:1], orthogonal=False)["expected"][0][:2, 0]
+        return bool(abs(mixed) < AGREEMENT * own)
+
+    def _summary(
+        self, orthogonal: bool, loss: Exact, gradient: Exact, hessian: Exact
+    ) -> Mapping[str, Exact]:
         other = gradient[1, :3] if self.is_exponential else np.array([0, 0, 1], object)
         shares = np.cross(gradient[0, :3], other)
         expected = hessian[:, :3] @ shares / shares.sum()
-        # Orthogonal parameters leave only the error of the differences off the diagonal.
-        size = abs(hessian[1, :3]) @ abs(shares) / abs(shares.sum())
-        expected[1] *= abs(expected[1]) > size * JOINT_STEP / STEP**0.5
+        expected[1] *= not orthogonal
         expected = np.repeat(expected[: 2 + self.is_exponential, None], len(loss) - 3, axis=1)
         found = {"loss": loss, "gradient": gradient, "observed": hessian, "deviance": 2 * loss}
         return {name: values[..., 3:] for name, values in found.items()} | {"expected": expected}
@@ -161,12 +174,10 @@ class PairOracle:
         self, evaluate: Evaluate, etas: Iterable[Sequence[float]], ys: Sequence[float]
     ) -> dict[str, Error]:
         """The worst error of each quantity that `evaluate` returns, over every η with every y."""
-        anchors = [self.responses[k] for k in (0, len(self.responses) // 2, -1)]
-        losses = [functools.partial(self._loss, y) for y in (*anchors, *ys)]
         found: list[tuple[str, Error]] = []
         for eta in etas:
             computed = evaluate(np.repeat(np.c_[list(eta)], len(ys), axis=1), np.array(ys))
-            found += compare(differences(losses, eta, self._summary), computed, eta, ys)
+            found += compare(self._at(eta, ys, self._is_orthogonal), computed, eta, ys)
         return worst(found)
 
     def sample(self, reach: float, count: int, generator: np.random.Generator) -> list[list[float]]:
@@ -200,7 +211,7 @@ def _or_nan(function: Loss, *arguments: Any) -> Any:
 
 
 def between_cuts(inverse: sp.Expr, eta: float, low: float | None, high: float | None) -> Quantities:
-    """An ordered class with these cuts, where None is no cut. Derivatives are in η, then the cuts."""
+    """An ordered class with these cuts, or None for no cut. Derivatives are in η and each cut."""
     cuts = {side: cut for side, cut in ((-1, low), (1, high)) if cut is not None}
     symbols = sp.symbols(f"z:{len(cuts)}")
     mass = sp.S(int(high is None))

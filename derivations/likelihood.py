@@ -129,7 +129,7 @@ def _canonical_steps(form: ExponentialForm) -> Iterator[Step]:
     verdict = equal(form.domain, row_loglik(form).diff(theta) / slope, score, claim=claim)
     verdict &= equal(form.domain, form.mean.diff(theta) / slope, form.variance, claim=claim)
     plain_residual = statistic == y and form.mean.is_Symbol
-    residual = _column(y) - _column(form.mean) if plain_residual else _column(sp.Symbol("r"))
+    residual = column(y) - column(form.mean) if plain_residual else column(sp.Symbol("r"))
     yield Step(
         "Gradient and Hessian",
         say(
@@ -142,14 +142,15 @@ def _canonical_steps(form: ExponentialForm) -> Iterator[Step]:
         ),
         [(partial(ROW_LOGLIK, eta), score), (partial(ROW_LOGLIK, eta, eta), -form.variance)],
         verdict
-        & _chain_rule(residual)
+        & chain_rule(residual)
         & positive(form.domain, form.variance, "the variance is positive"),
         [(GRADIENT, X.T * residual), (HESSIAN, -X.T * W * X), (W, _diagonal(form.variance, theta))],
     )
-    yield _updates(X.T * residual, "Newton's method")
+    yield updates("Newton's method", X.T * residual)
 
 
-def _column(symbol: sp.Symbol) -> sp.MatrixSymbol:
+def column(symbol: sp.Symbol) -> sp.MatrixSymbol:
+    """The vector of a quantity over the rows."""
     return sp.MatrixSymbol(symbol.name, rows, 1)
 
 
@@ -202,22 +203,22 @@ def _linked_steps(
         ),
         [],
         equal(form.domain, expected, information, claim="this is the mean of a row's curvature")
-        & _chain_rule(_column(r)),
+        & chain_rule(column(r)),
         [
-            (GRADIENT, X.T * _column(r)),
+            (GRADIENT, X.T * column(r)),
             (expectation(HESSIAN), -X.T * W * X),
             (W, _diagonal(information * slope**2, theta, eta)),
         ],
     )
-    yield _updates(X.T * _column(r), "Fisher scoring")
+    yield updates("Fisher scoring", X.T * column(r))
 
 
-def _chain_rule(residual: sp.MatrixExpr) -> Verdict:
+def chain_rule(residual: sp.MatrixExpr) -> Verdict:
     """Prove the matrix forms entry by entry, for any number of rows and columns."""
     index = sp.Symbol("k", integer=True)
     predictor = (X * w)[i, 0]
     slope_a, slope_b = (reduced(predictor.diff(w[c, 0]), index) for c in (a, b))
-    weights = _column(sp.Symbol("v"))
+    weights = column(sp.Symbol("v"))
     every_row = (i, 0, rows - 1)
     claim = "the matrix forms hold entry by entry, for any size"
     gradient = sp.Sum(slope_a * residual[i, 0], every_row)
@@ -227,7 +228,8 @@ def _chain_rule(residual: sp.MatrixExpr) -> Verdict:
     )
 
 
-def _updates(gradient: sp.MatrixExpr, method: str) -> Step:
+def updates(method: str, gradient: sp.MatrixExpr | None = None) -> Step:
+    """The two update rules. Without a `gradient` they are in g, and in M for minus the Hessian."""
     rate = sp.Symbol("alpha", positive=True)
     g, information = sp.MatrixSymbol("g", columns, 1), sp.MatrixSymbol("M", columns, columns)
     move = sp.MatrixSymbol("s", columns, 1)
@@ -235,7 +237,8 @@ def _updates(gradient: sp.MatrixExpr, method: str) -> Step:
     model_slope = (g.T * move).diff(move) - information * move
     if not model_slope.subs(move, newton).doit().is_ZeroMatrix:
         raise DerivationError("a step failed: the Newton step is not the peak of the quadratic")
-    multipliers = (rate, newton.args[0].xreplace({information: X.T * W * X}))
+    factors, matrix = ((g,), information) if gradient is None else (gradient.args, X.T * W * X)
+    multipliers = (rate, newton.args[0].xreplace({information: matrix}))
     return Step(
         "Two ways to climb",
         say(
@@ -247,11 +250,7 @@ def _updates(gradient: sp.MatrixExpr, method: str) -> Step:
         [],
         Verdict("proved", "the quadratic's gradient is zero after the second step"),
         [
-            (
-                notation(
-                    r"@ \leftarrow @ + @", "@ ← @ + @", w, w, sp.MatMul(multiplier, *gradient.args)
-                ),
-            )
+            (notation(r"@ \leftarrow @ + @", "@ ← @ + @", w, w, sp.MatMul(multiplier, *factors)),)
             for multiplier in multipliers
         ],
     )

@@ -1,10 +1,14 @@
 """The built-in inverse links, and a user's own. Only the inverse link is typed in."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import mpmath
 import sympy as sp
 
+from derivations.catalog import UNIT, Distribution
+from derivations.domain import ends, normal_cdf
 from derivations.errors import DerivationError
 
 ETA = sp.Symbol("eta", real=True)
@@ -18,7 +22,7 @@ class Phi(sp.Function):
     """
 
     nargs = 1
-    _imp_ = staticmethod(mpmath.ncdf)
+    _imp_ = staticmethod(normal_cdf)
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return sp.exp(-(self.args[0] ** 2) / 2) / sp.sqrt(2 * sp.pi)
@@ -58,6 +62,10 @@ LINKS = {
 }
 
 
+# What `link=` may be: nothing, a link on E[y], or a link for a named parameter.
+Choice: TypeAlias = str | Link | sp.Expr | Mapping[Any, Any] | None
+
+
 def link(inverse: "str | sp.Expr | Link", name: str = "custom") -> Link:
     """Look a link up by name, or make one from an inverse link in one SymPy symbol.
 
@@ -80,3 +88,37 @@ def link(inverse: "str | sp.Expr | Link", name: str = "custom") -> Link:
         )
     (predictor,) = inverse.free_symbols
     return Link(name, sp.nsimplify(inverse, rational=True).xreplace({predictor: ETA}))
+
+
+def default_link(values: sp.Set) -> Link:
+    """The link that maps every η into a range: the identity, a log or a logit."""
+    low, high = ends(values)
+    if low.is_infinite:
+        return LINKS["identity"] if high.is_infinite else Link("shifted_log", high - sp.exp(-ETA))
+    if high.is_infinite:
+        return LINKS["log"] if low == 0 else Link("shifted_log", low + sp.exp(ETA))
+    scaled = Link("scaled_logit", low + (high - low) * LINKS["logit"].inverse)
+    return LINKS["logit"] if (low, high) == ends(UNIT) else scaled
+
+
+def links_of(entry: Distribution, choice: Choice, mean: sp.Expr | None) -> tuple[Link, ...]:
+    """Resolve `link=` for a density with two parameters, whose E[y] is `mean`."""
+    chosen = {symbol.name: default_link(values) for symbol, values in entry.params.items()}
+    first = next(iter(entry.params))
+    if entry.links:
+        chosen[first.name] = LINKS[entry.links[0]]
+    if isinstance(choice, Mapping):
+        if not set(map(str, choice)) <= chosen.keys():
+            raise DerivationError(
+                f"link names {[str(key) for key in choice]}, but the parameters of {entry.name} "
+                f"are {list(chosen)}"
+            )
+        chosen |= {str(key): link(value) for key, value in choice.items()}
+    elif choice is not None:
+        if mean != first:
+            raise DerivationError(
+                f"a link by name applies to E[y], which is not the first parameter of "
+                f"{entry.name}. Link the parameters instead, as in link={{{first.name!r}: 'log'}}"
+            )
+        chosen[first.name] = link(choice)
+    return tuple(chosen.values())

@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derivations.catalog import Categorical
+from derivations.likelihood import X, chain_rule, column, updates
 from derivations.notation import LOGLIK, call, evaluated, expectation, in_order, notation, partial
 from derivations.steps import Step, Verdict, say
 from derivations.sums import reduced, same
@@ -101,18 +102,20 @@ class Softmax:
 
 
 def multinomial_steps(model: Softmax) -> Iterator[Step]:
-    """Every step, from the mass function to the gradient and Hessian."""
-    yield from _form(model)
+    """Every step, from the mass function to the update rules."""
+    yield mass_step(model)
+    yield _form(model)
     yield from _inversion(model)
     yield from _symmetry(model)
     yield from _derivatives(model)
 
 
-def _form(model: Softmax) -> Iterator[Step]:
-    entry, over, last = model.entry, model.over, model.last
+def mass_step(model: Softmax) -> Step:
+    """The mass function of one draw from any number of classes."""
+    entry, over = model.entry, model.over
     y, classes, phi = entry.y, entry.classes, entry.probability
     log_mass = over(model.log_term, every=True)
-    yield Step(
+    return Step(
         "The mass function",
         say(
             "The response {} is one of {} classes, with probabilities that sum to one. The "
@@ -125,10 +128,14 @@ def _form(model: Softmax) -> Iterator[Step]:
         [(call("p", y), entry.density, phi[y]), (over(phi[i], every=True), sp.S.One)],
         model.prove("the indicators collapse the product", log_mass, sp.log(phi[y])),
     )
-    others = over(model.statistic)
+
+
+def _form(model: Softmax) -> Step:
+    over, last, y, classes = model.over, model.last, model.entry.y, model.entry.classes
+    log_mass, others = over(model.log_term, every=True), over(model.statistic)
     split = in_order(over(model.log_term), (1 - others) * sp.log(last))
     collected = in_order(over(model.statistic * model.natural), sp.log(last))
-    yield Step(
+    return Step(
         "Exponential form",
         say(
             "Take the logarithm. Exactly one indicator is 1, so the last is one minus the others, "
@@ -241,10 +248,9 @@ def _derivatives(model: Softmax) -> Iterator[Step]:
         say(
             "Give each class a linear predictor {}, and differentiate one row's log-likelihood. "
             "The slope of the log-partition function is {}, so the gradient is observed minus "
-            "expected. Multiplying it by {} gives the gradient in that class's coefficients.",
+            "expected.",
             notation(r"\eta_i = w_i^\top x", "η_i = w_iᵀx"),
             sp.Eq(expectation(notation("T_i(@)", "T_i(@)", y)), phi[i], evaluate=False),
-            sp.Symbol("x"),
         ),
         [(LOGLIK, loglik), (partial(LOGLIK, eta[i]), gradient, short_gradient)],
         model.prove(
@@ -282,3 +288,34 @@ def _derivatives(model: Softmax) -> Iterator[Step]:
         ),
         [(notation(r"\nabla^2_\eta\ell", "∇²ℓ"), notation(r"-\left(@\right)", "−(@)", matrix))],
     )
+    yield from _coefficients(model, short_hessian)
+
+
+def _coefficients(model: Softmax, hessian: sp.Expr) -> Iterator[Step]:
+    phi, residual = model.entry.probability, column(sp.Symbol("r_i"))
+    yield Step(
+        "Gradient in the coefficients",
+        say(
+            "The chain rule brings in the matrix {}, whose rows are the inputs. Each row gives one "
+            "entry of the residuals {} of a class, and one of the diagonal matrix {} of a pair of "
+            "classes. Stack the coefficients of every class but the reference into {}, their "
+            "gradients into {}, and the blocks {} into {}.",
+            X,
+            residual,
+            weights := notation("W_{im}", "W_im"),
+            sp.Symbol("w"),
+            sp.Symbol("g"),
+            block := notation(r"@^\top @\,@", "@ᵀ·@·@", X, weights, X),
+            sp.Symbol("M"),
+        ),
+        [
+            (residual, in_order(model.statistic, -phi[i])),
+            (weights, notation(r"\mathrm{diag}\left(@\right)", "diag(@)", -hessian)),
+        ],
+        chain_rule(residual),
+        [
+            (notation(r"\nabla_{w_i}\ell", "∇_{w_i} ℓ"), X.T * residual),
+            (partial(LOGLIK, sp.Symbol("w_i"), sp.Symbol("w_m")), -block),
+        ],
+    )
+    yield updates("Newton's method")

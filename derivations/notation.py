@@ -26,7 +26,7 @@ def notation(latex: str, text: str, *arguments: sp.Basic) -> Notation:
 
 def in_order(*terms: sp.Expr) -> sp.Expr:
     """A sum that keeps its order on the page."""
-    kept = [term for term in terms if term != 0]
+    kept = [sp.S(term) for term in terms if term != 0]
     return InOrder(*kept) if len(kept) > 1 else sp.Add(*kept)
 
 

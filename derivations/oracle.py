@@ -26,6 +26,8 @@ QUANTITIES = ("loss", "gradient", "observed", "expected", "mean", "deviance", "p
 
 # Central differences with this relative step are exact to about 2⁻⁹⁶.
 STEP = 2.0**-48
+# At η = 0 a function and its slope may both vanish, so the step there is this much smaller.
+STEP_AT_ZERO = 2.0**-8
 # Two precisions must agree this well, which is 1/4096 of an ulp.
 AGREEMENT = 2.0**-64
 # Precisions are multiples of this, since mpmath builds tables anew for each.
@@ -53,7 +55,8 @@ class Oracle:
     """A scalar family under one link, at given constants.
 
     `parameter` is the density's parameter as an expression in `links.ETA`. `constants` gives a
-    number to every other symbol but y, the dispersion's included.
+    number to every other symbol but y, the dispersion's included. The loss is defined up to a
+    term in y alone: that term is chosen so that it equals `loss`, in θ and y, at one fixed θ.
 
     Examples
     --------
@@ -70,6 +73,7 @@ class Oracle:
         parameter: sp.Expr,
         constants: Mapping[sp.Symbol, Any],
         eta_range: tuple[float, float],
+        loss: sp.Expr | None = None,
     ) -> None:
         exact = {symbol: sp.Rational(float(number)) for symbol, number in constants.items()}
         ((theta, values),) = entry.params.items()
@@ -86,6 +90,9 @@ class Oracle:
 
         self._of_eta = [function(ETA, side) for side in from_either_tail(parameter)]
         self._of_position = function(ETA, onto(values.subs(exact), OFF_CENTRE * sp.exp(ETA)))
+        fixed = {theta: onto(values.subs(exact), OFF_CENTRE)}
+        self._pinned = None if loss is None else numeric(loss.xreplace(fixed), (entry.y,))
+        self._level = cache(self._find_level)
         drawn = sorted({float(point[entry.y]) for point in points({entry.y: self.support})})
         self.responses, self._anchors = drawn, (drawn[0], drawn[-1])
         self._share, self._saturated = cache(self._find_share), cache(self._find_saturated)
@@ -109,10 +116,10 @@ class Oracle:
     def at(self, eta: float, ys: Sequence[float], deviance: bool = True) -> tuple[Exact, Exact]:
         """The `QUANTITIES` and their slopes in η, each of shape (quantities, responses).
 
-        The loss is known only up to a term in y. The deviance is NaN if it is not asked for, or if
+        The deviance is NaN if it is not asked for, or if
         there is no saturated fit.
         """
-        step = 2.0 ** math.floor(math.log2(min(1.0, self.room(eta), abs(eta) or 1.0))) * STEP
+        step = 2.0 ** math.floor(math.log2(min(1.0, self.room(eta), abs(eta) or STEP_AT_ZERO))) * STEP
         saturated = [self._saturated(y) if deviance else mp.nan for y in ys]
         # Tails lose about 1.44·|η| bits, and third differences three times the step's.
         bits = 80 - 3 * math.log2(step) + min(1.5 * abs(eta), FLOAT_BITS / 2)
@@ -146,6 +153,13 @@ class Oracle:
             )
             return (own - low) / (high - low)
 
+    def _find_level(self, y: float, bits: int) -> Any:
+        """The term in y alone, by which the mixture of the anchors' losses is to be raised."""
+        if self._pinned is None:
+            return 0
+        anchored = [self._evaluate(self._of_position, mp.mpf(0), a) for a in self._anchors]
+        return mp.re(self._pinned(mp.mpf(y))) - self._mixture(anchored, y)
+
     def _differences(
         self, eta: Any, step: float, ys: Sequence[float], saturated: Sequence[Any]
     ) -> tuple[Exact, Exact] | None:
@@ -177,7 +191,8 @@ class Oracle:
         columns = []
         for y, least in zip(ys, saturated, strict=True):
             f, g, h = (self._mixture(pair, y) for pair in (loss, gradient, observed))
-            columns.append([f, g, h, expected, mean, 2 * (f - least), g * g / expected])
+            loss_here = f + self._level(y, mp.mp.prec)
+            columns.append([loss_here, g, h, expected, mean, 2 * (f - least), g * g / expected])
         return np.array(columns).T
 
     def _find_saturated(self, y: float) -> Any:
@@ -226,7 +241,6 @@ def _settled(a: tuple[Exact, Exact], b: tuple[Exact, Exact], eta: float) -> bool
     """Whether two evaluations agree, wherever float64 can hold the result."""
     values, slopes = b
     scale = abs(values) + (1 + abs(eta)) * abs(slopes)
-    scale[0] = (1 + abs(eta)) * abs(slopes[0]) + scale[1]  # The loss's own size is arbitrary.
     gaps = abs(values - a[0]) + STEP**0.5 * abs(slopes - a[1])
     return not any(
         gap > AGREEMENT * (size + TINY) and min(abs(old), abs(new)) < HUGE

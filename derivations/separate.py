@@ -162,7 +162,7 @@ def _refusal(
     log_f: sp.Expr, y: sp.Symbol, thetas: Parameters, domain: Domain, obstacle: str
 ) -> DerivationError:
     """Tell a density that is no exponential family from one that is merely written obscurely."""
-    rank, theta = _interaction_rank(log_f, y, thetas, domain), ", ".join(map(str, thetas))
+    rank, theta = interaction_rank(log_f, y, thetas, domain), ", ".join(map(str, thetas))
     if rank == 0:
         return DerivationError(f"the distribution of {y} does not depend on {theta}")
     if rank < len(thetas):
@@ -180,7 +180,7 @@ def _refusal(
     )
 
 
-def _interaction_rank(log_f: sp.Expr, y: sp.Symbol, thetas: Parameters, domain: Domain) -> int:
+def interaction_rank(log_f: sp.Expr, y: sp.Symbol, thetas: Parameters, domain: Domain) -> int:
     """The rank of log f on a grid, once its terms in y alone and θ alone are differenced out."""
     base = points(domain, 1)[0]
     fixed = {symbol: x for symbol, x in base.items() if symbol not in (y, *thetas)}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from derivations.algebra import zeta
 from derivations.catalog import Distribution
 from derivations.domain import ends, fresh, is_discrete
 from derivations.errors import DerivationError
@@ -26,11 +27,13 @@ def distribution(
         raise DerivationError(f"the density must be a SymPy expression, not {density!r}")
     _check_ranges("params", params)
     _check_ranges("constants", constants)
-    if len(params) != 1:
+    if not 1 <= len(params) <= 2 - (dispersion is not None):
         raise DerivationError(
-            f"params must hold exactly one parameter, not {len(params)}; "
-            "declare the others as constants or as the dispersion"
+            "params must hold one parameter, or two if there is no dispersion, not "
+            f"{len(params)}; declare the others as constants"
         )
+    if any(values.has(*params) for values in params.values()):
+        raise DerivationError("the range of one parameter cannot depend on another")
     declared = [*params, *constants, *([] if dispersion is None else [dispersion])]
     if hasattr(density, "pspace"):
         y = y or fresh("y", declared)
@@ -43,6 +46,10 @@ def distribution(
     if not support.has(*params):
         ends(support)
     _check_symbols(density, [y, *declared], [support, *params.values(), *constants.values()])
+    for parameter in params:
+        if not (density.has(parameter) or support.has(parameter)):
+            raise DerivationError(f"the density does not depend on {parameter}")
+    density = density.replace(sp.zeta, lambda s, a=1: zeta(s, a, 0))
     exact = density.xreplace({x: sp.Rational(str(x)) for x in density.atoms(sp.Float)})
     return Distribution(str(name), exact, y, support, dict(params), dict(constants), dispersion)
 
@@ -70,8 +77,6 @@ def _check_symbols(density: sp.Expr, declared: list[sp.Symbol], sets: list[sp.Se
             f"{', '.join(unknown)} must be declared in params, in constants or as the dispersion "
             "(symbols with one name but different assumptions are different symbols)"
         )
-    if declared[1] not in used:
-        raise DerivationError(f"the density does not depend on {declared[1]}")
     if opaque := density.atoms(AppliedUndef, sp.Integral, sp.Derivative):
         raise DerivationError(
             f"the density must be in closed form, but holds {min(map(str, opaque))}"

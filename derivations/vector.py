@@ -10,7 +10,7 @@ from functools import cached_property
 
 import sympy as sp
 
-from derivations.algebra import SEARCH_SECONDS, expand_logs, tidy
+from derivations.algebra import SEARCH_SECONDS, tidy
 from derivations.catalog import Distribution
 from derivations.domain import Domain, agree, ends, fresh, sign
 from derivations.errors import DerivationError
@@ -85,6 +85,16 @@ class VectorForm:
                 return found
         return None
 
+    def in_eta(self, expr: sp.Expr) -> sp.Expr:
+        """An expression in the parameters rewritten in η; unchanged if that has no closed form."""
+        if self.parameters_of_eta is None:
+            return expr
+        written = expr.xreplace(self.parameters_of_eta)
+        inside = written.replace(
+            lambda e: isinstance(e, sp.Function), lambda e: e.func(*map(sp.factor, e.args))
+        )
+        return sp.Add(*map(sp.factor, sp.Add.make_args(inside)))
+
     @property
     def natural(self) -> dict[sp.Symbol, sp.Expr]:
         """Each of `eta`, in the density's parameters."""
@@ -92,7 +102,7 @@ class VectorForm:
 
     @cached_property
     def response_moments(self) -> tuple[sp.Expr, sp.Expr] | None:
-        """E[y] and Var[y], if y or log y is one of the statistics. They are ∞ where they diverge."""
+        """E[y] and Var[y], if y or log y is one of the statistics; ∞ where they diverge."""
         y, statistics = self.distribution.y, self.sufficient_statistic
         if y in statistics:
             k = statistics.index(y)
@@ -116,7 +126,7 @@ class VectorForm:
         """log E[yᵏ] = A(η + k) − A(η), where η multiplies log y; and where that is finite."""
         raised = self.natural | {eta: self.natural[eta] + order}
         moved = {p: self._tidy(sp.factor(value.xreplace(raised))) for p, value in inverse.items()}
-        gain = expand_logs(self.log_partition.xreplace(moved) - self.log_partition, self.domain)
+        gain = self.log_partition.xreplace(moved) - self.log_partition
         # A range may be narrower than the density needs, so only its own functions set limits.
         arguments = {call.args[0] for call in self.log_partition.atoms(sp.gamma, sp.log)}
         needs = [x.xreplace(moved) for x in arguments if not x.has(sp.Function)]
@@ -142,9 +152,15 @@ def _trigonometry(expr: sp.Expr) -> int:
     return len(expr.atoms(sp.sin, sp.cos))
 
 
+def _factors(x: sp.Expr) -> sp.Expr:
+    """The factors of a positive number, unless one of them is a minus sign."""
+    return x if x.is_Function or sp.factor(x).could_extract_minus_sign() else sp.factor(x)
+
+
 def _exponential(gain: sp.Expr) -> sp.Expr:
     """exp(gain): a rational function if its gamma functions cancel, and otherwise left whole."""
     gain = gain.replace(sp.gamma, lambda x: sp.gamma(sp.expand(sp.cancel(x))))
+    gain = gain.replace(sp.log, lambda x: sp.expand_log(sp.log(_factors(x)), force=True))
     gain = sp.expand(gain, log=False)
     product = sp.factor(sp.expand_func(sp.exp(gain).expand(log=False)))
     whole = gain.xreplace({sp.log(call): sp.loggamma(*call.args) for call in gain.atoms(sp.gamma)})
@@ -163,7 +179,7 @@ def vector_form(entry: Distribution) -> VectorForm:
     """
     check_support(entry)
     domain = domain_of(entry)
-    log_f = log_density(entry.density, entry.y, domain)
+    log_f = log_density(entry.density.rewrite(sp.beta, sp.gamma), entry.y, domain)
     pairs, partition, log_base = separate_vector(log_f, entry.y, tuple(entry.params), domain)
     naturals = tuple(tidy(natural, domain) for natural in pairs.values())
     form = VectorForm(entry, tuple(pairs), naturals, partition, log_base)

@@ -15,7 +15,11 @@ from typing import Any
 
 import mpmath as mp
 import numpy as np
+import sympy as sp
 from scipy import special
+
+from derivations.approximations import ZETA_TERMS
+from derivations.domain import hurwitz
 
 ULP = 2.0**-52
 SMALLEST = 5e-324
@@ -65,6 +69,21 @@ def _erfcx(x: Any) -> Any:
         return mp.erfc(x) * mp.exp(x * x)
 
 
+@functools.cache
+def _zeta_tail(order: int) -> Callable[..., Any]:
+    """The Euler–Maclaurin formula for the rest of the series, from a large a."""
+    s, a = sp.symbols("s a")
+    weights = ((j, sp.bernoulli(j) / sp.factorial(j)) for j in range(2, 2 * ZETA_TERMS, 2))
+    series = sum(weight * sp.expand(sp.rf(s, j - 1)) / a**j for j, weight in weights)
+    return sp.lambdify((s, a), (a ** (1 - s) * (1 / (s - 1) + 1 / (2 * a) + series)).diff(s, order))
+
+
+def _zeta(s: Any, a: Any, order: Any) -> Any:
+    direct = 2 * ZETA_TERMS
+    head = sum((-np.log(a + k)) ** order * (a + k) ** -s for k in range(direct))
+    return np.where(s > 1, head + np.nan_to_num(_zeta_tail(int(order))(s, a + direct)), np.nan)
+
+
 PRIMITIVES = {
     "abs": Primitive(np.abs, abs, 0.0),
     "sqrt": Primitive(np.sqrt, mp.sqrt, 0.5),
@@ -89,6 +108,7 @@ PRIMITIVES = {
     "digamma": Primitive(special.digamma, mp.digamma, 2.0),
     "trigamma": Primitive(lambda x: special.zeta(2, x), lambda x: mp.psi(1, x), 2.0),
     "polygamma": Primitive(special.polygamma, lambda n, x: mp.psi(int(n), x), 4.0),
+    "zeta": Primitive(_zeta, hurwitz, 2.0),
     "ive": Primitive(special.ive, lambda n, x: mp.besseli(n, x) * mp.exp(-abs(x)), 4.0),
 }
 

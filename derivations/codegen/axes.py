@@ -1,20 +1,20 @@
 """Compose a family of two parameters with its links: how each predictor sets its own parameter."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from derivations.catalog import POSITIVE, UNIT, Distribution
 from derivations.codegen.grid import Grid
-from derivations.codegen.predictor import Choice, predictor, valid_range
+from derivations.codegen.predictor import predictor, valid_range
 from derivations.codegen.rewrite import plain
 from derivations.codegen.subject import Subject
 from derivations.domain import ends
 from derivations.errors import DerivationError
 from derivations.form import SCALE
-from derivations.links import ETA, LINKS, Link, link
+from derivations.links import ETA, LINKS, Choice, Link
 
 
 @dataclass(frozen=True)
@@ -81,40 +81,6 @@ class Axis:
             slope = self.stride.diff(self.parameter)
             return power * self.stride / self.parameter - slope, sp.S.Zero
         return sp.S.Zero, sp.factor_terms(self.rate.diff(eta))
-
-
-def default_link(values: sp.Set) -> Link:
-    """The link that maps every η into a range: the identity, a log or a logit."""
-    low, high = ends(values)
-    if low.is_infinite:
-        return LINKS["identity"] if high.is_infinite else Link("shifted_log", high - sp.exp(-ETA))
-    if high.is_infinite:
-        return LINKS["log"] if low == 0 else Link("shifted_log", low + sp.exp(ETA))
-    scaled = Link("scaled_logit", low + (high - low) * LINKS["logit"].inverse)
-    return LINKS["logit"] if (low, high) == ends(UNIT) else scaled
-
-
-def links_of(entry: Distribution, choice: Choice, mean: sp.Expr | None) -> tuple[Link, ...]:
-    """Resolve `link=` for a density with two parameters, whose E[y] is `mean`."""
-    chosen = {symbol.name: default_link(values) for symbol, values in entry.params.items()}
-    first = next(iter(entry.params))
-    if entry.links:
-        chosen[first.name] = LINKS[entry.links[0]]
-    if isinstance(choice, Mapping):
-        if not set(map(str, choice)) <= chosen.keys():
-            raise DerivationError(
-                f"link names {[str(key) for key in choice]}, but the parameters of {entry.name} "
-                f"are {list(chosen)}"
-            )
-        chosen |= {str(key): link(value) for key, value in choice.items()}
-    elif choice is not None:
-        if mean != first:
-            raise DerivationError(
-                f"a link by name applies to E[y], which is not the first parameter of "
-                f"{entry.name}. Link the parameters instead, as in link={{{first.name!r}: 'log'}}"
-            )
-        chosen[first.name] = link(choice)
-    return tuple(chosen.values())
 
 
 def link_label(entry: Distribution, links: Sequence[Link]) -> str:

@@ -6,6 +6,7 @@ to its tangent, and what is rational is factored.
 """
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -66,7 +67,7 @@ class Balance:
     complements: Mapping[sp.Symbol, sp.Symbol]
 
     def terms(self, expr: sp.Expr) -> Terms:
-        """The coefficient of each function in a sum. Coefficients are rational in the parameters."""
+        """The coefficient of each function in a sum, which is rational in the parameters."""
         found = _sums()
         for term in _products(expr):
             calls = [
@@ -146,11 +147,24 @@ class Balance:
         terms = self.terms(expr)
         rational = terms.pop(sp.S.One, sp.S.Zero)
         logs = _merged({c.args[0]: terms.pop(c) for c in list(terms) if isinstance(c, Log)})
-        others = " + ".join(self._times(c, self._call(call)) for call, c in terms.items())
+        split = self._split(terms)
+        others = " + ".join([*split, *(self._times(c, self._call(f)) for f, c in terms.items())])
         far = [self._times(c, self._log(ratio, name)) for ratio, c in logs.items()]
-        far += [source(self.positive(rational))] * (rational != 0)
+        constant = repr(float(rational)) if rational.is_Integer else source(self.positive(rational))
+        far += [constant] * (rational != 0)
         body = self._with_tangents(logs, rational, " + ".join(far), name)
         return " + ".join(f"({text})" for text in (body, others) if text)
+
+    def _split(self, terms: Terms) -> list[str]:
+        """Take out c·(S(a) + S(b) − S(a + b)), which may be all of a second derivative."""
+        bends = [call for call in terms if isinstance(call, Stirling) and call.args[0] == 2]
+        for a, b, whole in itertools.permutations(bends, 3):
+            is_sum = sp.expand(a.args[1] + b.args[1] - whole.args[1]) == 0
+            if is_sum and terms[a] == terms[b] == -terms[whole]:
+                coefficient, *_ = [terms.pop(call) for call in (a, b, whole)]
+                parts = ", ".join(source(self.positive(call.args[1])) for call in (a, b))
+                return [self._times(coefficient, f"stirling_bend_split({parts})")]
+        return []
 
     def _with_tangents(self, logs: Terms, rational: sp.Expr, far: str, name: Name) -> str:
         """Σ c·log r + rational, by way of r − 1 − log r if it vanishes twice over at r = 1."""

@@ -15,6 +15,7 @@ INDENT = "    "
 # Where generated code imports each name from.
 _PROVIDERS = {
     "math": "acos asin atan cos erf gamma inf nan pi sin sqrt tan",
+    "glmkit.kernels.bessel": "ive",
     "glmkit.kernels.coefficients": "GAUSS",
     "glmkit.kernels.cuts": "own_cuts spread_curvature spread_score",
     "glmkit.kernels.generated": "bernoulli",
@@ -24,10 +25,11 @@ _PROVIDERS = {
         "ClassesCode FamilyCode LinkCode OrderedCode OrderedLinkCode PairCode PairLinkCode Range"
     ),
     "glmkit.kernels.special": (
-        "digamma erfcx loggamma polygamma stirling_bend stirling_error stirling_slope trigamma zeta"
+        "digamma erfcx loggamma polygamma stirling_bend stirling_bend_split stirling_error "
+        "stirling_slope trigamma zeta"
     ),
     "glmkit.kernels.stable": (
-        "arccot comparable complement exp_integral exp_product exprel finite_or_zero ive log_gap "
+        "arccot comparable complement exp_integral exp_product exprel finite_or_zero log_gap "
         "log_ratio minus_log polynomial power_difference power_integral quotient raised scratch "
         "softmax tail weighted"
     ),

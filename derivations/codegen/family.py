@@ -11,6 +11,7 @@ import sympy as sp
 from derivations.accuracy import Evaluate, oracle_of, quick_check
 from derivations.catalog import (
     CATALOG,
+    DISPERSED,
     PAIRS,
     Categorical,
     Distribution,
@@ -19,17 +20,17 @@ from derivations.catalog import (
     pair_key,
 )
 from derivations.codegen import density, deviance, emit, multinomial, ordinal
-from derivations.codegen.axes import link_label, links_of, with_dispersion
-from derivations.codegen.pair import Pair
+from derivations.codegen.axes import link_label, with_dispersion
 from derivations.codegen.operations import Operations, is_smooth
-from derivations.codegen.predictor import CANONICAL, Choice, Predictor, by_mean, predictor
+from derivations.codegen.pair import Pair
+from derivations.codegen.predictor import CANONICAL, Predictor, by_mean, predictor
 from derivations.codegen.stabilize import choices
 from derivations.codegen.subject import Subject
 from derivations.derivation import BUILTIN_PATIENCE
 from derivations.domain import ends, is_discrete
 from derivations.errors import DerivationError, explained
 from derivations.form import ExponentialForm, fix
-from derivations.links import Link
+from derivations.links import Choice, Link, links_of
 from derivations.timeout import patient, within
 
 PACKAGE = "glmkit.kernels.generated"
@@ -144,7 +145,8 @@ def _generate(subject: Subject, link: Choice) -> Generated:
 
 def _check(subject: Subject, chosen: Predictor, evaluate: Evaluate) -> None:
     constants = {name: values[0] for name, values in subject.values.items()}
-    oracle = oracle_of(subject.form, chosen.written(subject), constants, _resolvable(chosen))
+    parameter, loss = chosen.written(subject), subject.loss(constants)
+    oracle = oracle_of(subject.form, parameter, constants, _resolvable(chosen), loss)
     quick_check(oracle, evaluate, subject.entry.name)
 
 
@@ -176,8 +178,7 @@ def _builtin_pair(entry: Distribution) -> str:
         for link in entry.links
         for block in pair.blocks(links_of(entry, link, pair.mean), link)
     ]
-    single = CATALOG[entry.name]
-    fields = _pair_fields(pair, getattr(single, "dispersion", None) is not None)
+    fields = _pair_fields(pair, entry.name in DISPERSED)
     fields["links"] = emit.link_table(entry.links)
     docstring = f"Kernels of the {title} family, with two predictors.\n\n{BUILTIN_NOTE}\n"
     record = emit.record("FAMILY", "PairCode", fields)

@@ -10,6 +10,8 @@ and each is differentiated:
 """
 
 import functools
+import itertools
+import math
 import textwrap
 from collections.abc import Mapping
 from typing import Any
@@ -38,6 +40,11 @@ SUMMARIES = {"score": "The loss and its gradient", "curvature": "The loss's seco
 NARROW, GENTLE = 0.5, 3.0
 # exp(−x) is zero from here on, where an infinite x might give NaN.
 APART = 1000.0
+# Past TAIL the two cuts' values of u, and of its slope, are large or alike. Their differences are
+# then taken from the density's, for as long as exp(−difference) is a float.
+TAIL, VISIBLE = 4.0, 700.0
+_TILT = sp.Symbol("high_1") - sp.Symbol("low_1")
+TILTS = {_TILT: sp.Symbol("tilt"), -_TILT: -sp.Symbol("tilt")}
 
 BLOCK = '''@inline
 def {link}_{name}(rows, predictors, eta, y, out):
@@ -84,10 +91,12 @@ def _derivatives(loss: sp.Expr, name: str) -> dict[str, sp.Expr]:
 def _wide(link: str, name: str, is_logit: bool) -> tuple[list[str], dict[str, str]]:
     """The calls to Bernoulli's kernels, and the assignments, for the product of three factors."""
     places, top = {"low": LOW - PREDICTOR, "high": HIGH - PREDICTOR}, 1 + (name == "curvature")
-    lines, texts = [], {}
+    lines: list[str] = []
+    texts: dict[str, str] = {}
     for side, y in (("low", 0), ("high", 1), *(() if is_logit else (("low", 1), ("high", 0)))):
         own, at = f"{side}_{('above', 'below')[y]}", f"({side} - eta, {float(y)})"
-        lines.append(f"{own}_0, {own}_1 = bernoulli.{link}_score{at}")
+        if name == "score" or not is_logit:
+            lines.append(f"{own}_0, {own}_1 = bernoulli.{link}_score{at}")
         if name == "curvature":
             lines.append(
                 f"({own}_2,) = bernoulli.{link}_{'expected' if is_logit else 'observed'}{at}"
@@ -100,14 +109,59 @@ def _wide(link: str, name: str, is_logit: bool) -> tuple[list[str], dict[str, st
     grid = Grid(sp.Symbol("rise", positive=True), 0.0)
     gap = -sp.log(1 - sp.exp(-grid.variable))
     gaps = stabilize([choices(gap.diff(grid.variable, k), grid) for k in range(top + 1)], grid)
-    texts["apart"] = "high - low" if is_logit else "high_0 - low_0"
+    texts["apart" if is_logit else "roughly"] = "high - low" if is_logit else "high_0 - low_0"
+    texts |= {} if is_logit else _in_tails(link)
     texts["rise"] = f"{APART} if apart > {APART} else apart"
     texts |= {f"gap_{k}": text for k, text in enumerate(gaps)}
     for target, derivative in _derivatives(loss, name).items():
         parts = sp.collect(sp.expand(derivative), sp.symbols("gap_1 gap_2"), evaluate=False)
-        texts[target] = " + ".join(_times(k, sp.factor(parts[k])) for k in sorted(parts, key=str))
+        factored = {k: sp.factor(parts[k]).xreplace(TILTS) for k in sorted(parts, key=str)}
+        texts[target] = " + ".join(itertools.starmap(_times, factored.items()))
     texts |= {"loss": f"{texts['loss']} if high > low else inf"} if "loss" in texts else {}
     return lines, texts
+
+
+def _in_tails(link: str) -> dict[str, str]:
+    """u(b) − u(a), and u′(b) − u′(a). In a tail, its probability is the density over a hazard."""
+    log_density = _log_density(link)
+    names = {MIDDLE: sp.Symbol("z_low"), NODE: 1}
+    change, slope_change = (
+        _without_cancelling(f.subs(MIDDLE, MIDDLE + NODE * WIDTH) - f).xreplace(names)
+        for f in (log_density, log_density.diff(MIDDLE))
+    )
+    cases = "{} if lower else {} if upper else {}".format
+    return {
+        "z_low": "low - eta",
+        "z_high": "high - eta",
+        "lower": f"z_high < {-TAIL} and roughly < {VISIBLE}",
+        "upper": f"z_low > {TAIL} and roughly < {VISIBLE}",
+        "change": source(change),
+        "apart": cases(
+            "change + log(low_below_1 / high_below_1) + (high_above_0 - low_above_0)",
+            "log(high_above_1 / low_above_1) - change + (low_below_0 - high_below_0)",
+            "roughly",
+        ),
+        "slope_change": source(slope_change),
+        "tilt": cases(
+            f"{link}_lower(z_high)[0] - {link}_lower(z_low)[0] + slope_change",
+            f"{link}_upper(z_high)[0] - {link}_upper(z_low)[0] - slope_change",
+            "high_1 - low_1",
+        ),
+    }
+
+
+def _remainders(link: str) -> list[str]:
+    """For each tail, the function that gives what u′ adds to the slope of the log density."""
+    functions = []
+    for name, side, span in (("lower", -1, (-math.inf, -1.0)), ("upper", 1, (1.0, math.inf))):
+        grid = Grid(sp.Symbol("z", real=True, positive=side > 0, negative=side < 0), *span)
+        inverse = LINKS[link].inverse.xreplace({ETA: grid.variable})
+        logit = plain(sp.log(inverse) - sp.log(1 - inverse), grid.variable)
+        remainder = logit + side * _log_density(link).xreplace({MIDDLE: grid.variable})
+        (text,) = stabilize([choices(remainder.diff(grid.variable), grid)], grid)
+        summary = f"The slope of the logit of F, less the log density's, in the {name} tail."
+        functions.append(emit.function(f"{link}_{name}", ["z"], summary, {"rest": text}, "(rest,)"))
+    return functions
 
 
 def _times(weight: sp.Expr, value: sp.Expr) -> str:
@@ -139,20 +193,19 @@ def _narrow(link: str, name: str) -> str:
     orders = [(i, j) for i in range(top + 1) for j in range(top + 1 - i)]
     sums = {order: sp.Symbol("sum_{}{}".format(*order)) for order in orders}
     lines = [" = ".join([*map(str, sums.values()), "0.0"]), "for node, weight in GAUSS:"]
-    lines.append(f"{emit.INDENT}term = weight * exp({source(_without_cancelling(change))})")
+    known = {}
+    for i, j in orders:
+        known[_jet("change", i, j)(MIDDLE, WIDTH)] = symbol = sp.Symbol(f"change_{i}{j}")
+        text = source(_without_cancelling(change.diff((MIDDLE, i), (WIDTH, j))))
+        lines.append(f"{emit.INDENT}{symbol} = {text}")
+    lines.append(f"{emit.INDENT}term = weight * exp(change_00)")
     texts = {f"density_{k}": source(log_density.diff(MIDDLE, k)) for k in range(top + 1)}
     changes, totals = (_jet(label, 0, 0)(MIDDLE, WIDTH) for label in ("change", "sum"))
-    known = {
-        _jet("change", i, j)(MIDDLE, WIDTH): sp.UnevaluatedExpr(
-            _without_cancelling(change.diff((MIDDLE, i), (WIDTH, j)))
-        )
-        for i, j in orders
-    }
     named = {_jet("sum", *order)(MIDDLE, WIDTH): symbol for order, symbol in sums.items()}
     for (i, j), total in sums.items():
         variables = ((MIDDLE, i), (WIDTH, j))
         factor = sp.expand(sp.exp(changes).diff(*variables) / sp.exp(changes)).xreplace(known)
-        text = source(sp.Symbol("term") * factor.doit())
+        text = source(sp.Symbol("term") * factor)
         lines.append(f"{emit.INDENT}{total} += {text}")
         texts[f"mass_{i}{j}"] = source(sp.log(totals).diff(*variables).xreplace(named))
     texts |= {k: source(v.subs(HIGH - LOW, WIDTH)) for k, v in _derivatives(loss, name).items()}
@@ -165,7 +218,8 @@ def _function(
 ) -> str:
     """A function of one row, less the assignments that its results do not need."""
     result = ", ".join(DERIVATIVES[name])
-    needed, kept = result, {}
+    needed = result
+    kept: dict[str, str] = {}
     for target in reversed(list(texts)):
         if target in needed:
             needed, kept = f"{needed} {texts[target]}", {target: texts[target], **kept}
@@ -173,7 +227,8 @@ def _function(
 
 
 def _link(link: str) -> list[str]:
-    is_logit, found = link == "logit", []
+    is_logit = link == "logit"
+    found = [] if is_logit else _remainders(link)
     for name, summary in SUMMARIES.items():
         lines, texts = _wide(link, name, is_logit)
         if not is_logit:

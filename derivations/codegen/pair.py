@@ -229,7 +229,8 @@ class _Function:
 
     def _define(self, name: str, summary: str, result: str, *preamble: str) -> str:
         """The function, beginning with whichever pieces of each η its assignments use."""
-        texts, pieces = dict(self.texts), {}
+        texts = dict(self.texts)
+        pieces: dict[str, str] = {}
         for axis in self.axes:
             if isinstance(exponential := axis.at(axis.parameter), sp.exp):
                 logarithm = (f"log({axis.parameter})", f"({source(exponential.exp)})")

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -18,11 +18,9 @@ from derivations.codegen.stabilize import choices
 from derivations.codegen.subject import Subject
 from derivations.domain import ends
 from derivations.errors import DerivationError
-from derivations.links import ETA, Link, link
+from derivations.links import ETA, Choice, Link, link
 
 CANONICAL = "canonical"
-# What `link=` may be: nothing, a link on E[y], or a link for a named parameter.
-Choice: TypeAlias = str | Link | sp.Expr | Mapping[Any, Any] | None
 
 
 @dataclass(frozen=True)
@@ -206,7 +204,10 @@ def valid_range(inverse: sp.Expr, low: float, high: float) -> tuple[float, float
             inside, outside = (middle, outside) if is_valid(middle)[0] else (inside, middle)
         return float(inside)
 
-    return edge(etas[seed::-1]), edge(etas[seed:]), float(etas[seed])
+    lower, upper = edge(etas[seed::-1]), edge(etas[seed:])
+    # An even link that turns at a valid value has no edge there for a likelihood to fall from.
+    turns = lower == 0 and inverse.subs(ETA, -ETA) == inverse and low < value(0.0)[0] < high
+    return -upper if turns else lower, upper, float(etas[seed])
 
 
 def _best(expression: sp.Expr, grid: Grid) -> Callable[[Any], Any]:

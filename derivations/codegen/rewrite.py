@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from derivations.algebra import zeta
 from derivations.codegen.printing import (
     Exp,
     arccot,
@@ -110,7 +111,11 @@ def _orientations(expression: sp.Expr) -> list[sp.Expr]:
         normal = expression.replace(sp.erf, lambda x: side * (1 - erfcx(side * x) * sp.exp(-x * x)))
         return normal.replace(sp.atan, lambda x: side * (sp.pi / 2 - arccot(side * x)))
 
-    return list(dict.fromkeys([expression, from_tail(1), from_tail(-1)]))
+    def less_one(s: sp.Expr, a: sp.Expr, order: sp.Expr) -> sp.Expr:
+        return int(order == 0) + zeta(s, 2, order) if a == 1 else zeta(s, a, order)
+
+    series = expression.replace(zeta, less_one)  # Its first term would hide the rest from a log.
+    return list(dict.fromkeys([expression, from_tail(1), from_tail(-1), series]))
 
 
 @functools.lru_cache(maxsize=4096)

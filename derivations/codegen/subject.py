@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from derivations.approximations import SMALL_EXPONENT
 from derivations.catalog import Distribution, ScalarEntry
 from derivations.codegen.emit import RUNTIME
 from derivations.codegen.grid import Constants, Grid
@@ -163,3 +164,20 @@ class Subject:
         theta = self.form.parameter
         exponent = sp.cancel(sp.powsimp(theta * expression.diff(theta) / expression))
         return sp.cancel(expression.subs(theta, 1) * exponent) * power_integral(theta, exponent)
+
+    def loss(self, constants: Mapping[str, float]) -> sp.Expr:
+        """The very function of θ and y that kernels compute, with its term in y alone."""
+        form = self.form
+        if self.is_quadratic:
+            loss = (form.mean - STATISTIC) ** 2 / (2 * form.variance)
+        else:
+            terms = self.terms(*map(self.regular, (form.natural_parameter, form.log_partition)))
+            loss = sp.Add(*(term.weight * term.loss for term in terms))
+        numbers = {symbol: sp.Rational(constants[symbol.name]) for symbol in self.constants}
+        numbers |= {self.constants[symbol]: number for symbol, number in numbers.items()}
+        loss = loss.xreplace({STATISTIC: form.sufficient_statistic}).xreplace(numbers)
+        return loss.replace(power_integral, _power_integral)
+
+
+def _power_integral(x: sp.Expr, a: sp.Expr) -> sp.Expr:
+    return sp.log(x) if a == 0 else (x**a - int(bool(abs(a) < SMALL_EXPONENT))) / a

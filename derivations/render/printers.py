@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import sympy as sp
@@ -107,6 +107,11 @@ def _response_first(delta: sp.KroneckerDelta) -> list[sp.Expr]:
     return sorted(delta.args, key=lambda index: (str(index) != "y", str(index)))
 
 
+def _zeta_parts(call: sp.Expr) -> tuple[int, list[sp.Expr]]:
+    s, a, order = call.args
+    return int(order), [s] if a == 1 else [s, a]
+
+
 def _integers(values: sp.Set, show: Callable[[sp.Expr], str], dots: str) -> str:
     low, high = ends(values)
     step = getattr(values, "step", 1)
@@ -168,6 +173,16 @@ class _Latex(LatexPrinter):
 
     def _print_DiagMatrix(self, expr: sp.DiagMatrix) -> str:
         return rf"\mathrm{{diag}}({self._print(expr.args[0])})"
+
+    def _print_polygamma(self, expr: sp.Expr, exp: str | None = None) -> str:
+        return self._primed(r"\psi", expr.args[0], expr.args[1:], exp)
+
+    def _print_zeta(self, expr: sp.Expr, exp: str | None = None) -> str:
+        return self._primed(r"\zeta", *_zeta_parts(expr), exp)
+
+    def _primed(self, name: str, order: int, arguments: Sequence[sp.Expr], exp: str | None) -> str:
+        inside, primes = ", ".join(map(self._print, arguments)), "'" * int(order)
+        return self._do_exponent(rf"{name}{primes}\!\left({inside}\right)", exp)
 
     def _print_Phi(self, expr: sp.Expr, exp: str | None = None) -> str:
         return self._do_exponent(rf"\Phi({self._print(expr.args[0])})", exp)
@@ -231,6 +246,13 @@ class _Text(StrPrinter):
 
     def _print_Relational(self, expr: sp.Rel) -> str:
         return f"{self._print(expr.lhs)} {expr.rel_op.replace('==', '=')} {self._print(expr.rhs)}"
+
+    def _print_polygamma(self, expr: sp.Expr) -> str:
+        return f"ψ{'′' * int(expr.args[0])}({self._print(expr.args[1])})"
+
+    def _print_zeta(self, expr: sp.Expr) -> str:
+        order, arguments = _zeta_parts(expr)
+        return f"ζ{'′' * order}({self.stringify(arguments, ', ')})"
 
     def _print_factorial(self, expr: sp.Expr) -> str:
         return self.parenthesize(expr.args[0], PRECEDENCE["Func"]) + "!"

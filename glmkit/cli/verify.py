@@ -9,6 +9,7 @@ from glmkit.errors import InputError
 
 LEGEND = """\
 Worst errors in ulp, on the scale |f| + (1 + |eta|)·|f'|. The limit is {limit:.0f}.
+With several predictors, the second term is summed over them.
 "assembled" is the gradient and Hessian in the coefficients, against SymPy's.
 To repeat these points, add --seed {seed}."""
 

@@ -72,6 +72,8 @@ def invert(
     table = table[(table > valid[0]) & (table < valid[1])]
     means = mean(table)
     table, means = table[np.isfinite(means)], means[np.isfinite(means)]
+    if means[0] == means[-1]:  # An even link, whose positive half serves.
+        table, means = table[table > 0], means[table > 0]
     centre = min(int(np.searchsorted(table, interior)), len(table) - 2)
     if means[centre] > means[centre + 1] or means[0] > means[-1]:
         table, means = table[::-1], means[::-1]

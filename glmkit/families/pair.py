@@ -17,10 +17,8 @@ from glmkit.kernels.records import PairCode, PairLinkCode, Range
 MEAN, SLOPES, VARIANCE, PARAMETERS = 0, slice(1, 3), 3, slice(4, 6)
 # Starting values come from about this many rows, evenly spaced.
 START_ROWS = 2048
-# The search for them ends when a step promises less than this share of a unit of loss a row.
+# The search for them ends when a step gains less than this share of a unit of loss a row.
 START_GAIN, START_STEPS = 1e-4, 40
-# A step is halved or doubled at most this often: enough to cross the range of float64.
-RESCALINGS = 1100
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,9 +119,11 @@ class PairFamily(SeveralPredictors):
                 here = score(eta)
                 information = self.evaluate(self.expected, eta[:, None], y[:1])[[[0, 1], [1, 2]], 0]
                 step = _scoring_step(here[1:], information, free)
-                if not -step @ here[1:] > START_GAIN:
+                promise = float(np.nan_to_num(-step @ here[1:]))
+                moved = _along(lambda at: score(at)[0], eta, step, here[0], promise)
+                if moved is eta:
                     break
-                eta = _along(lambda at: score(at)[0], eta, step, here[0])
+                eta = moved
         return eta
 
     def eta_of_mean(self, target: float) -> float:
@@ -145,14 +145,19 @@ def _scoring_step(gradient: Floats, information: Floats, free: list[int]) -> Flo
     return step
 
 
-def _along(loss: Callable[[Floats], float], start: Floats, step: Floats, level: float) -> Floats:
-    """The lowest of the points `start` + 2ᵏ·`step`, since a step can be far too long or short."""
+def _along(
+    loss: Callable[[Floats], float], start: Floats, step: Floats, level: float, promise: float
+) -> Floats:
+    """The lowest of the points `start` + 2ᵏ·`step`, since a step can be far too long or short.
+
+    `level` is the loss at the start, and `promise` is what the step would gain if it were linear.
+    """
     best = start
     for factor in (0.5, 2.0):
         length, improved = (1.0, False) if factor < 1 else (factor, True)
-        for _ in range(RESCALINGS):
+        while length * promise > START_GAIN:
             found = loss(start + length * step)
-            if -math.inf < found < level:
+            if -math.inf < found < level - START_GAIN:
                 best, level, improved = start + length * step, found, True
             elif improved:
                 break

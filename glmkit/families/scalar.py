@@ -53,8 +53,14 @@ class ScalarFamily(Family):
         return float(eta) if mean_is_valid and low < eta < high else self.link_code.interior
 
     def _eta_of_mean(self, means: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+        y = self.code.support.inner
+
         def mean(eta: Floats) -> Floats:
-            return self._run(self.link_code.mean_statistic, eta)[0]
+            """E[T], but NaN so far out that the loss is not known."""
+            loss = self._run(self.link_code.score, eta, np.full(len(eta), y), outputs=2)[0]
+            return np.where(
+                np.isnan(loss), np.nan, self._run(self.link_code.mean_statistic, eta)[0]
+            )
 
         return numerical.invert(mean, means, self.eta_range, self.link_code.interior)
 

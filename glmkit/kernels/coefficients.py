@@ -99,7 +99,7 @@ STIRLING = (
 )
 STIRLING_LOW, STIRLING_WIDTH = 0.25, 0.75
 
-# x times the derivative of Stirling's error in log x for x ≥ low, in t = 1 − 2·width/(x − low + width).
+# x·(x·d/dx) of Stirling's error for x ≥ low, in t = 1 − 2·width/(x − low + width).
 # Relative error before rounding: 1e-17.
 STIRLING_SLOPE = (
     -0.07721566490153287,
@@ -137,7 +137,7 @@ STIRLING_SLOPE = (
 )
 STIRLING_SLOPE_LOW, STIRLING_SLOPE_WIDTH = 0.25, 0.75
 
-# x times the second derivative of Stirling's error in log x for x ≥ low, in t = 1 − 2·width/(x − low + width).
+# x·(x·d/dx)² of Stirling's error for x ≥ low, in t = 1 − 2·width/(x − low + width).
 # Relative error before rounding: 4e-17.
 STIRLING_BEND = (
     0.06771840194669358,
@@ -255,3 +255,6 @@ GAUSS = (
     (0.39833323870681336, 0.11119051722668724),
     (0.48014492824876814, 0.05061426814518813),
 )
+
+# Below this, xᵃ/a is shifted by 1/a.
+SMALL_EXPONENT = 0.03125

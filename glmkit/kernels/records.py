@@ -22,6 +22,14 @@ class Range:
     def is_discrete(self) -> bool:
         return bool(self.step or self.points)
 
+    @property
+    def inner(self) -> float:
+        """Some number between the ends."""
+        if self.points:
+            return self.points[0]
+        low = self.low if math.isfinite(self.low) else min(self.high - 2, 0.0)
+        return low + (self.step or min(self.high - low, 2) / 3)
+
     def bounds(self, x: Any) -> Any:
         """Whether a number, or each in an array, is finite and between the ends."""
         above = x >= self.low if self.closed[0] and self.low > -math.inf else x > self.low

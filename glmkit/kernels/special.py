@@ -20,6 +20,7 @@ from numba.extending import get_cython_function_address, intrinsic
 
 from glmkit.kernels import coefficients as fits
 from glmkit.kernels import jit
+from glmkit.kernels.changes import Change
 from glmkit.kernels.elementary import exp, log, log1p
 from glmkit.kernels.tracing import DOUBLE, Value, clamp, polynomial, traced, where
 
@@ -36,7 +37,10 @@ LAMBERT_STEPS = 6
 
 def _on_half_line(x: Value, coefficients: Sequence[float], low: float, width: float) -> Value:
     """A polynomial fitted to [low, ∞]."""
-    excess = where(x > FLAT, FLAT, x - low)
+    return _beyond(where(x > FLAT, FLAT, x - low), coefficients, width)
+
+
+def _beyond(excess: Any, coefficients: Sequence[float], width: float) -> Any:
     return polynomial(2.0 * (excess / (excess + width)) - 1.0, coefficients)
 
 
@@ -101,15 +105,38 @@ def stirling_slope(x: Value) -> Value:
     return _for_positive(x, where(small, x / z * (at_z - 0.5) - x * log(x / z) - 0.5, at_z))
 
 
+def _bend_by_shifting(x: Any, at_z: Any, log: Any) -> Any:
+    """`stirling_bend` at x, from its value at z = x + 1."""
+    z = x + 1.0
+    slope = _beyond(z - fits.STIRLING_SLOPE_LOW, fits.STIRLING_SLOPE, fits.STIRLING_SLOPE_WIDTH) / z
+    share = x / z
+    return share * (share * at_z + (slope - 0.5) / z - 1.0) - x * log(share)
+
+
 @traced
 def stirling_bend(x: Value) -> Value:
     """The second derivative of `stirling_error` in log x."""
     small = x < fits.STIRLING_BEND_LOW
     z = where(small, x + 1.0, x)
     fit = (fits.STIRLING_BEND, fits.STIRLING_BEND_LOW, fits.STIRLING_BEND_WIDTH)
-    at_z, share = _on_half_line(z, *fit) / z, x / z
-    shifted = share * (share * at_z + (stirling_slope(z) - 0.5) / z - 1.0) - x * log(share)
-    return _for_positive(x, where(small, shifted, at_z))
+    at_z = _on_half_line(z, *fit) / z
+    return _for_positive(x, where(small, _bend_by_shifting(x, at_z, log), at_z))
+
+
+@intrinsic
+def stirling_bend_split(context: Any, a: Any, b: Any) -> Any:
+    """f(a) + f(b) − f(a + b) for `stirling_bend`, even where one is tiny beside the other."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        first, second = (Value(builder, argument) for argument in arguments)
+        x = Change(where(first < second, second, first), where(first < second, first, second))
+        small = x.start < fits.STIRLING_BEND_LOW
+        z = x + where(small, 1.0, 0.0)
+        at_z = _beyond(z - fits.STIRLING_BEND_LOW, fits.STIRLING_BEND, fits.STIRLING_BEND_WIDTH) / z
+        rise = where(small, _bend_by_shifting(x, at_z, Change.log).step, at_z.step)
+        return (stirling_bend(x.step) - rise).node
+
+    return numba.float64(numba.float64, numba.float64), emit
 
 
 @traced

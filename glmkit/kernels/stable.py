@@ -2,24 +2,19 @@
 
 import functools
 import math
-from typing import Any, cast
+from typing import Any
 
 import numba
 import numpy as np
 from numba.core import cgutils
 
 from glmkit.kernels import jit
+from glmkit.kernels.coefficients import SMALL_EXPONENT
 from glmkit.kernels.elementary import exp, expm1, log, log1p, log_shortfall
-from glmkit.kernels.special import from_scipy
 from glmkit.kernels.tracing import Value
 
 # Beyond this ratio of mean to response, the loss and the saturated loss no longer cancel.
 COMPARABLE = 2.0**12
-# Below this exponent the constant 1/a would swamp the rest of xᵃ/a, and is taken out. Above it,
-# taking it out would swamp an xᵃ that is small.
-SMALL_EXPONENT = 1 / 32
-# scipy's scaled Bessel function gives up past 1e9. From here three terms of its series are exact.
-LARGE_BESSEL = 1e8
 
 # Callers leave out an intrinsic's first argument, which numba's annotations do not say.
 _intrinsic: Any = numba.extending.intrinsic
@@ -124,25 +119,6 @@ def log_gap(up: float, down: float) -> float:
 def comparable(a: float, b: float) -> bool:
     """Whether two distances are positive and of about one size."""
     return (a < COMPARABLE * b) & (b < COMPARABLE * a)
-
-
-def ive(order: float, x: float) -> float:
-    """exp(−|x|)·I(order, x). Only compiled code can call it."""
-    raise NotImplementedError
-
-
-@numba.extending.overload(ive, jit_options=cast(Any, jit.OPTIONS))
-def _compile_ive(order: Any, x: Any) -> Any:
-    scaled = from_scipy("ive", 2)
-
-    def implementation(order: Any, x: Any) -> Any:
-        if abs(x) < LARGE_BESSEL:
-            return scaled(order, x)
-        m, z = 4.0 * order * order, 0.125 / abs(x)
-        series = 1 - (m - 1) * z * (1 - (m - 9) * z / 2)
-        return math.copysign(1.0, x) ** order * series / math.sqrt(2 * math.pi * abs(x))
-
-    return implementation
 
 
 @_intrinsic

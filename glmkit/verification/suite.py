@@ -20,7 +20,7 @@ from derivations.catalog import (
     ScalarEntry,
     pair_key,
 )
-from derivations.codegen.family import pair_and_links
+from derivations.codegen.family import CONSTANT_VALUES, pair_and_links
 from derivations.codegen.predictor import predictor
 from derivations.codegen.subject import Subject
 from derivations.joint import PAIR_REACH
@@ -97,7 +97,7 @@ def verify(
     if len(entry.params) == 1:
         yield from (_scalar_row(spec, entry, choice, points, generator) for choice in choices)
     if len(entry.params) == 2 or (builtin and entry.name in PAIRS and not spec.constants):
-        yield from (_pair_row(spec, choice, points, generator) for choice in choices)
+        yield from (_pair_row(spec, entry, choice, points, generator) for choice in choices)
 
 
 def _scalar_row(
@@ -124,7 +124,11 @@ def _scalar_results(
     """The kernels at each setting of the constants, and the assembled derivatives at the first."""
     entry, parameter = subject.form.distribution, predictor(subject, link).written(subject)
     for family in cases:
-        oracle = accuracy.oracle_of(subject.form, parameter, family.constants, family.eta_range)
+        # Shipped kernels were made for many values of their constants at once.
+        is_shipped = family.builtin and family.link in subject.entry.links
+        made_for = Subject(subject.entry, CONSTANT_VALUES) if is_shipped else subject
+        known = (family.constants, family.eta_range, made_for.loss(family.constants))
+        oracle = accuracy.oracle_of(subject.form, parameter, *known)
         reach = REACH if parameter.has(sp.exp, Phi) else ALGEBRAIC_REACH
         reach = reach if family.builtin else accuracy.QUICK_REACH
         yield family.constants, scalar.errors(family, oracle, reach, points, generator)
@@ -172,9 +176,10 @@ def _ordered_results(
     yield {}, {"assembled": error}
 
 
-def _pair_row(spec: FamilySpec, link: Any, points: int, generator: np.random.Generator) -> Row:
+def _pair_row(
+    spec: FamilySpec, entry: ScalarEntry, link: Any, points: int, generator: np.random.Generator
+) -> Row:
     family = families.resolve(spec, link, second=True)
-    entry = CATALOG[family.name] if family.builtin else spec.family.distribution
     pair, links = pair_and_links(entry, link, spec.constants)
     oracle = pair.oracle(links)
     reach = PAIR_REACH if family.builtin else accuracy.QUICK_PAIR_REACH

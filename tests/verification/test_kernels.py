@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from derivations import accuracy
 from derivations.catalog import CATALOG
+from derivations.codegen.family import CONSTANT_VALUES, pair_and_links
 from derivations.codegen.predictor import predictor
 from derivations.codegen.subject import Subject
 from derivations.links import ETA, LINKS
@@ -19,7 +20,7 @@ from glmkit import families
 from glmkit.kernels import jit
 from glmkit.kernels.elementary import exp, log, log1p
 from glmkit.kernels.kernel import kernel
-from glmkit.verification import assembled, classes, scalar, verify
+from glmkit.verification import assembled, classes, scalar, several, verify
 from glmkit.verification.suite import LIMIT_ULPS
 
 ETAS = st.floats(-700, 700).filter(lambda eta: eta == 0 or abs(eta) > 1e-30)
@@ -53,6 +54,19 @@ def test_each_other_link_passes(name, link):
     assert misses(name, link, points=8) == []
 
 
+@pytest.mark.parametrize("link", ["probit", "cloglog"])
+def test_ordered_classes_pass_under_each_other_link(link):
+    assert misses("ordinal", link, points=8) == []
+
+
+def test_a_pair_with_the_wrong_information_is_caught():
+    pair, links = pair_and_links(CATALOG["gamma"], None, {})
+    family = families.resolve("gamma", second=True)
+    wrong = dataclasses.replace(family, expected=family.observed)
+    errors = several.pair_errors(wrong, pair.oracle(links), 5.0, 2, np.random.default_rng(0))
+    assert [name for name, error in errors.items() if error.ulps > LIMIT_ULPS] == ["expected"]
+
+
 def test_a_mean_link_is_composed_with_the_parameter_of_that_mean():
     subject = Subject(CATALOG["geometric"], {})
     parameter = predictor(subject, "log").written(subject)
@@ -66,13 +80,13 @@ def case(name, link, **constants):
     family = families.resolve(families.family(name, **constants), link)
     entry = CATALOG[name]
     numbers = {symbol: constants[symbol.name] for symbol in entry.constants}
-    return family, Oracle(entry, LINKS[link].inverse, numbers, family.eta_range)
+    loss = Subject(entry, CONSTANT_VALUES).loss(constants)
+    return family, Oracle(entry, LINKS[link].inverse, numbers, family.eta_range, loss)
 
 
 def assert_accurate(family, oracle, eta, y):
     evaluate = functools.partial(scalar.computed, family)
-    # The other predictors fix the term in y that the loss is free to drop.
-    errors = accuracy.worst_errors(oracle, evaluate, [eta, -700.0, 0.5, 700.0], [y])
+    errors = accuracy.worst_errors(oracle, evaluate, [eta], [y])
     assert {name: e for name, e in errors.items() if not e.ulps <= LIMIT_ULPS} == {}
 
 
@@ -118,6 +132,12 @@ def cancelling(eta, y):
 
 
 @jit.inline
+def shifted(eta, y):
+    loss, gradient = logistic(eta, y)
+    return loss + y, gradient
+
+
+@jit.inline
 def slightly_off(eta, y):
     loss, gradient = logistic(eta, y)
     return loss, gradient * (1 + 2e-14)
@@ -141,6 +161,7 @@ def noisy_in_a_narrow_band(eta, y):
     [
         (logistic, []),
         (cancelling, ["loss"]),
+        (shifted, ["loss"]),
         (slightly_off, ["gradient"]),
         (wrong_between_branches, ["gradient"]),
         (noisy_in_a_narrow_band, ["gradient"]),

@@ -8,7 +8,13 @@ from math import atan, erf, inf, pi, sqrt
 from glmkit.kernels.elementary import exp, expm1, log
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import PairCode, PairLinkCode, Range
-from glmkit.kernels.special import erfcx, stirling_bend, stirling_error, stirling_slope
+from glmkit.kernels.special import (
+    erfcx,
+    stirling_bend,
+    stirling_bend_split,
+    stirling_error,
+    stirling_slope,
+)
 from glmkit.kernels.stable import arccot, exprel, log_gap, log_ratio, polynomial, quotient
 
 # mypy: allow-untyped-defs
@@ -80,7 +86,7 @@ def logit_observed(eta_0, eta_1, y):
     step_6 = (-mu * y_gap + mu_gap * y) / mu
     curvature_11 = (
         mu_gap * phi * log_gap(step_4, step_3) + mu * phi * log_gap(step_6, step_5)
-        + (stirling_bend_1 + stirling_bend_2 - stirling_bend(phi))
+        + stirling_bend_split(mu_gap * phi, mu * phi)
     )
     return curvature_00, curvature_10, curvature_11
 
@@ -104,8 +110,8 @@ def logit_expected(eta_0, eta_1, y):
         * stirling_bend_1 + mu_gap * stirling_bend_2)
     )
     curvature_11 = (
-        1 / 2 + (-stirling_slope_1 - stirling_slope_2 + stirling_slope(phi) + stirling_bend_1
-        + stirling_bend_2 - stirling_bend(phi))
+        1 / 2 + (stirling_bend_split(mu_gap * phi, mu * phi) - stirling_slope_1 - stirling_slope_2
+        + stirling_slope(phi))
     )
     return curvature_00, curvature_10, curvature_11
 
@@ -365,7 +371,7 @@ def probit_observed(eta_0, eta_1, y):
     step_6 = (-mu * y_gap + mu_gap * y) / mu
     curvature_11 = (
         mu_gap * phi * log_gap(step_4, step_3) + mu * phi * log_gap(step_6, step_5)
-        + (stirling_bend_1 + stirling_bend_2 - stirling_bend(phi))
+        + stirling_bend_split(mu_gap * phi, mu * phi)
     )
     return curvature_00, curvature_10, curvature_11
 
@@ -400,8 +406,8 @@ def probit_expected(eta_0, eta_1, y):
         * stirling_bend_1 + mu_gap * stirling_bend_2)) * rate_0
     )
     curvature_11 = (
-        1 / 2 + (-stirling_slope_1 - stirling_slope_2 + stirling_slope(phi) + stirling_bend_1
-        + stirling_bend_2 - stirling_bend(phi))
+        1 / 2 + (stirling_bend_split(mu_gap * phi, mu * phi) - stirling_slope_1 - stirling_slope_2
+        + stirling_slope(phi))
     )
     return curvature_00, curvature_10, curvature_11
 
@@ -537,7 +543,7 @@ def cloglog_observed(eta_0, eta_1, y):
     step_6 = (-mu * y_gap + mu_gap * y) / mu
     curvature_11 = (
         mu_gap * phi * log_gap(step_4, step_3) + mu * phi * log_gap(step_6, step_5)
-        + (stirling_bend_1 + stirling_bend_2 - stirling_bend(phi))
+        + stirling_bend_split(mu_gap * phi, mu * phi)
     )
     return curvature_00, curvature_10, curvature_11
 
@@ -565,8 +571,8 @@ def cloglog_expected(eta_0, eta_1, y):
         * stirling_bend_1 + mu_gap * stirling_bend_2)) * rate_0
     )
     curvature_11 = (
-        1 / 2 + (-stirling_slope_1 - stirling_slope_2 + stirling_slope(phi) + stirling_bend_1
-        + stirling_bend_2 - stirling_bend(phi))
+        1 / 2 + (stirling_bend_split(mu_gap * phi, mu * phi) - stirling_slope_1 - stirling_slope_2
+        + stirling_slope(phi))
     )
     return curvature_00, curvature_10, curvature_11
 
@@ -701,7 +707,7 @@ def cauchit_observed(eta_0, eta_1, y):
     step_6 = (-mu * y_gap + mu_gap * y) / mu
     curvature_11 = (
         mu_gap * phi * log_gap(step_4, step_3) + mu * phi * log_gap(step_6, step_5)
-        + (stirling_bend_1 + stirling_bend_2 - stirling_bend(phi))
+        + stirling_bend_split(mu_gap * phi, mu * phi)
     )
     return curvature_00, curvature_10, curvature_11
 
@@ -729,8 +735,8 @@ def cauchit_expected(eta_0, eta_1, y):
         * stirling_bend_1 + mu_gap * stirling_bend_2)) * rate_0
     )
     curvature_11 = (
-        1 / 2 + (-stirling_slope_1 - stirling_slope_2 + stirling_slope(phi) + stirling_bend_1
-        + stirling_bend_2 - stirling_bend(phi))
+        1 / 2 + (stirling_bend_split(mu_gap * phi, mu * phi) - stirling_slope_1 - stirling_slope_2
+        + stirling_slope(phi))
     )
     return curvature_00, curvature_10, curvature_11
 

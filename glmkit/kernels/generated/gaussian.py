@@ -4,7 +4,7 @@ Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
 """
 
 import math
-from math import inf, nan, pi, sqrt
+from math import inf, pi, sqrt
 
 from glmkit.kernels.elementary import exp, log
 from glmkit.kernels.jit import inline
@@ -226,8 +226,6 @@ INVERSE = LinkCode(
 @inline
 def sqrt_score(eta, y):
     """The loss and its derivative in eta."""
-    if not eta > 0.0:
-        return inf, nan
     mean = eta**2
     natural_slope = 2 * eta
     residual = mean - y
@@ -284,11 +282,11 @@ SQRT = LinkCode(
     parameter=sqrt_mean,
     misfit=sqrt_misfit,
     slopes=sqrt_slopes,
-    eta_range=(0.0, inf),
+    eta_range=(-inf, inf),
     mean_range=(-inf, inf),
     has_mean_slope=True,
     interior=1.0,
-    start=lambda mean: math.sqrt(mean),
+    start=None,
     recession=(None, None),
     convex=False,
     quadratic=False,

@@ -3,7 +3,7 @@
 Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
 """
 
-from math import inf, nan, pi
+from math import inf, pi
 
 from glmkit.kernels.elementary import exp, log
 from glmkit.kernels.jit import inline
@@ -236,8 +236,6 @@ INVERSE = PairLinkCode(
 @inline
 def sqrt_score(eta_0, eta_1, y):
     """The loss and its gradient."""
-    if not (eta_0 > 0.0):
-        return inf, nan, nan
     mu = eta_0**2
     rate_0 = 2 * eta_0
     phi = exp(eta_1)
@@ -301,7 +299,7 @@ SQRT = PairLinkCode(
     expected=sqrt_expected,
     misfit=sqrt_misfit,
     moments=sqrt_moments,
-    eta_ranges=((0.0, inf), (-inf, inf)),
+    eta_ranges=((-inf, inf), (-inf, inf)),
     interior=(1.0, 0.0),
 )
 
