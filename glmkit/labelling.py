@@ -19,7 +19,8 @@ def frame(columns: Any, index: Any) -> Any:
 def coefficients(model: Model, flat: Floats, name: str) -> Any:
     """A value for each coefficient: a vector, or a column for each class."""
     if (classes := model.layout.predictor_names) is None:
-        return _labelled(model, flat.copy(), list(model.names), None, name)
+        index = list(model.names) if model.coding.labelled else None
+        return _labelled(model, flat.copy(), index, None, name)
     values = flat.reshape(len(classes), -1).T.copy()
     return _labelled(model, values, list(model.coding.names), classes, name)
 

@@ -90,7 +90,7 @@ class Layout:
         """Values (flat coefficients, ...) for the reported coefficients."""
         return flat if self.free is None else flat[self.places]
 
-    @cached_property
+    @property
     def predictor_names(self) -> tuple[Any, ...] | None:
         """The class of each predictor, where each has its own coefficient for every column."""
         if self.classes is None or self.family.response != "classes":

@@ -25,6 +25,11 @@ class Theta(NamedTuple):
     value: float
     se: float
 
+    @staticmethod
+    def link_in_limit(link: Any) -> Any:
+        """A link for the Poisson family, which has another name for the mean."""
+        return next(iter(link.values())) if isinstance(link, Mapping) else link
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

@@ -104,6 +104,8 @@ def read(
         )
     try:
         coding = _coding(state["coding"], trusted, context)
+        if state["theta"] and float(state["theta"][0]) == np.inf:  # The family is the Poisson.
+            family, link = None, Theta.link_in_limit(link)
         model = _model(state, _family(state["family"], family, link), coding)
         return model, {name: float(state[name]) for name in _MEASURES}
     except InputError:

@@ -30,7 +30,7 @@ def estimate(both: Observations, link: Any, information: bool) -> tuple[Training
     if theta < np.inf:
         fixed = family.fixed(theta)
     else:
-        fixed = resolve("poisson", family.link if family.builtin else link)
+        fixed = resolve("poisson", family.link if family.builtin else Theta.link_in_limit(link))
     observations = observe(both.inputs, fixed)
     problem = observations.problem
     solution = maximise(problem, information, guess=joint.estimate.finite[:1, :-1])

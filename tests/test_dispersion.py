@@ -239,6 +239,22 @@ def test_your_own_density_whose_mean_uses_both_predictors(tmp_path):
     )
 
 
+def test_your_own_density_matches_an_independent_maximisation():
+    y, shape, rate = sp.symbols("y shape rate")
+    positive = sp.Interval.open(0, sp.oo)
+    density = rate**shape * y ** (-shape - 1) * sp.exp(-rate / y) / sp.gamma(shape)
+    own = derivations.derive(density, y, support=positive, params={rate: positive, shape: positive})
+    frame = sample("gamma").assign(y=lambda d: 1 / d.y)
+    fit = fit_of(own, frame, link={"rate": "log", "shape": "log"})
+
+    def loss(b):
+        law = stats.invgamma(np.exp(b[2] + b[3] * frame.z), scale=np.exp(b[0] + b[1] * frame.x))
+        return -law.logpdf(frame.y).sum()
+
+    found = optimize.minimize(loss, np.zeros(4), jac="3-point")
+    assert_close([*fit.coef, fit.loglik], [*found.x, -found.fun])
+
+
 @pytest.mark.parametrize("family", ["beta", "negative_binomial", "ordinal"])
 def test_penalties_firth_and_gradient_ascent_are_refused(family):
     X, y = np.arange(40.0)[:, None], np.tile([0.2, 0.4, 0.5, 0.7], 10)

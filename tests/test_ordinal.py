@@ -44,6 +44,12 @@ def test_a_fit_and_its_inference_match_r(link):
     assert (fit.df_resid, fit.wald_test("Infl").df) == (1681 - 5, 2)
 
 
+def test_a_cut_is_tested_against_a_negative_value():
+    fit, name = homes(), "cut:Low|Medium"
+    wanted = ((fit.coef[name] + 1.5) / fit.se[name]) ** 2
+    assert_close(fit.wald_test(f"{name} = -1.5").statistic, wanted)
+
+
 def test_two_levels_are_a_logistic_regression():
     X, y = ratings()
     fit, binary = glmkit.fit(X, y > 1, family="ordinal"), glmkit.fit(X, y > 1, family="bernoulli")

@@ -74,6 +74,12 @@ def test_fits_with_several_parameters_survive(formula, options, path):
     assert_survives(glmkit.fit(formula, frame, **options), frame, path)
 
 
+def test_the_poisson_limit_loads_with_the_family_and_link_that_were_fitted(path):
+    frame, options = data("birthwt"), {"family": "negative_binomial", "link": "sqrt"}
+    with pytest.warns(glmkit.BoundaryWarning):
+        assert_survives(glmkit.fit("low ~ age", frame, **options), frame, path, **options)
+
+
 def test_a_dispersion_matrix_survives(path):
     X, y = data("birthwt")[["age", "lwt"]].to_numpy(), data("birthwt").bwt.to_numpy()
     assert_survives(glmkit.fit(X, y, family="gaussian", dispersion=X), X, path)

@@ -103,6 +103,24 @@ def test_a_level_of_zeros_leaves_the_fit_of_the_other_rows(dispersion):
     assert_close(fit.loglik, rest.loglik)
 
 
+def test_zeros_that_the_mean_cannot_reach_send_their_theta_to_zero():
+    frame = data("quine").assign(odd=np.arange(146) % 10 == 0)
+    frame.loc[frame.odd, "Days"] = 0
+    with pytest.warns(glmkit.BoundaryWarning, match="dispersion:odd"):
+        fit = glmkit.fit("Days ~ Eth", frame, family="negative_binomial", dispersion="~ odd")
+    rest = glmkit.fit("Days ~ Eth", frame[~frame.odd], family="negative_binomial")
+    assert_close(fit.coef, [*rest.coef, np.log(rest.constants["theta"]), -np.inf])
+
+
+def test_counts_that_are_overdispersed_only_given_their_offset_do_not_stay_at_the_limit():
+    random = np.random.default_rng(0)
+    y, offset = random.binomial(5, 0.5, 300), random.uniform(0, 3, 300)
+    fit = glmkit.fit("y ~ 1", {"y": y}, family="negative_binomial", offset=offset)
+    for factor in (0.99, 1.01):
+        near = glmkit.family("negative_binomial", theta=factor * fit.constants["theta"])
+        assert glmkit.fit("y ~ 1", {"y": y}, family=near, offset=offset).loglik < fit.loglik
+
+
 def test_counts_that_are_all_zero_are_separated():
     with pytest.warns(glmkit.GlmkitWarning):
         fit = glmkit.fit(np.arange(9.0), np.zeros(9), family="negative_binomial")

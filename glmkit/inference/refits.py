@@ -56,11 +56,7 @@ def drop_terms(
     for term in model.layout.outermost_terms if terms is None else terms:
         places = model.layout.places[model.layout.positions(term)]
         kept = np.delete(np.arange(problem.design.columns), places % problem.design.columns)
-        if (
-            model.family.response == "ordered"
-            and term not in model.layout.terms
-            and kept[-1] < problem.design.columns - 1
-        ):
+        if model.family.response == "ordered" and problem.design.columns - 1 not in kept:
             raise InputError(f"{term} cannot be dropped: to do without it, merge its two levels")
         deviance, rank = refit(problem.with_columns(kept))
         # As in R's drop1, the F test is scaled by the mean deviance.

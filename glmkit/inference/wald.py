@@ -121,8 +121,12 @@ def _from_text(model: Model, text: str) -> tuple[Floats, Floats]:
         estimable = at[~model.aliased[at]]
         at = estimable if len(estimable) else at
         return (np.arange(size) == at[:, None]).astype(np.float64), np.zeros(len(at))
+    # formulaic would read "= -" as one operator.
+    equation = re.sub(
+        r"(`[^`]*`)|=\s*-", lambda found: found[1] or "= 0 -", _quoted(text, model.names)
+    )
     try:
-        parsed = LinearConstraints.from_spec(_quoted(text, model.names), model.names)
+        parsed = LinearConstraints.from_spec(equation, model.names)
     except (FormulaicError, KeyError, RuntimeError, ValueError) as error:
         raise InputError(
             f"cannot read the hypothesis {text!r}: {str(error).splitlines()[0]}. Give a term, or "
