@@ -200,8 +200,10 @@ class Design:
     @cached_property
     def stored(self) -> int:
         """The number of stored columns."""
-        levels = sum(factor.contrast.shape[0] for factor in self._factors)
-        return self.storage.affine.shape[1] + levels + sum(part.width for part in self._sparse)
+        return sum(
+            part.contrast.shape[0] if isinstance(part, Coded) else width(part)
+            for part in self.parts
+        )
 
     @cached_property
     def storage(self) -> blocks.Storage:
