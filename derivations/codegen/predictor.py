@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -18,11 +18,9 @@ from derivations.codegen.stabilize import choices
 from derivations.codegen.subject import Subject
 from derivations.domain import ends
 from derivations.errors import DerivationError
-from derivations.links import ETA, Link, link
+from derivations.links import ETA, Choice, Link, link
 
 CANONICAL = "canonical"
-# What `link=` may be: nothing, a link on E[y], or a link for a named parameter.
-Choice: TypeAlias = str | Link | sp.Expr | Mapping[Any, Any] | None
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,12 @@ class Predictor:
         composed = expression.xreplace({theta: self.parameter, **constants})
         composed = composed.replace(power_integral, _power_integral)
         return plain(composed, self.coordinate).xreplace({self.coordinate: self.position})
+
+    def written(self, subject: Subject) -> sp.Expr:
+        """θ in `links.ETA` and the density's own constants, before any rewriting."""
+        own = {stand_in: symbol for symbol, stand_in in subject.constants.items()}
+        composed = self.parameter.xreplace({self.coordinate: self.position})
+        return composed.xreplace({self.grid.variable: ETA, **own})
 
 
 def _power_integral(x: sp.Expr, exponent: sp.Expr) -> sp.Expr:
@@ -123,7 +127,7 @@ def _linked(subject: Subject, chosen: Link, quantity: sp.Expr, values: sp.Set) -
     """The predictor under which `quantity`, a function of θ with range `values`, is the link's."""
     form = subject.form
     low, high = map(subject.number, ends(values))
-    valid = _valid_range(chosen.inverse, low, high)
+    valid = valid_range(chosen.inverse, low, high)
     if valid is None:
         raise DerivationError(
             f"the link {chosen.name!r} never gives a value in ({low:g}, {high:g}), which is the "
@@ -171,7 +175,7 @@ def _inside(grid: Grid) -> float:
 
 
 @functools.cache
-def _valid_range(inverse: sp.Expr, low: float, high: float) -> tuple[float, float, float] | None:
+def valid_range(inverse: sp.Expr, low: float, high: float) -> tuple[float, float, float] | None:
     """The ends of the stretch of η on which the inverse link is monotone within [low, high], and a
     point inside it. Of several stretches, the one that holds 0 or else 1 is preferred."""
     grid = Grid(ETA)
@@ -200,7 +204,10 @@ def _valid_range(inverse: sp.Expr, low: float, high: float) -> tuple[float, floa
             inside, outside = (middle, outside) if is_valid(middle)[0] else (inside, middle)
         return float(inside)
 
-    return edge(etas[seed::-1]), edge(etas[seed:]), float(etas[seed])
+    lower, upper = edge(etas[seed::-1]), edge(etas[seed:])
+    # An even link that turns at a valid value has no edge there for a likelihood to fall from.
+    turns = lower == 0 and inverse.subs(ETA, -ETA) == inverse and low < value(0.0)[0] < high
+    return -upper if turns else lower, upper, float(etas[seed])
 
 
 def _best(expression: sp.Expr, grid: Grid) -> Callable[[Any], Any]:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from derivations.approximations import SMALL_EXPONENT
 from derivations.catalog import Distribution, ScalarEntry
 from derivations.codegen.emit import RUNTIME
 from derivations.codegen.grid import Constants, Grid
@@ -23,10 +24,16 @@ from derivations.form import ExponentialForm, exponential_form, fix
 # Short words that generated code uses for its own variables; longer ones all have an underscore.
 LOCALS = (
     "eta t y loss gradient curvature information mean residual precision saturated total "
-    "parameter solution excess bend pearson statistic math x"
+    "parameter solution excess bend pearson statistic variance math x"
 )
 # How far into an unbounded support to look for a statistic outside the range of the mean.
 FAR_RESPONSE = 10**6
+
+
+def safe_name(symbol: sp.Symbol, otherwise: str) -> str:
+    """A symbol's name, if generated code can use it for a variable."""
+    name, taken = symbol.name, {*RUNTIME, *LOCALS.split(), *keyword.kwlist, *dir(builtins)}
+    return name if name.isascii() and name.isalpha() and name not in taken else otherwise
 
 
 @dataclass(frozen=True)
@@ -65,12 +72,9 @@ class Subject:
     @functools.cached_property
     def constants(self) -> dict[sp.Symbol, sp.Symbol]:
         """A stand-in for each constant, which knows its sign and has a name safe for code."""
-        taken = {*RUNTIME, *LOCALS.split(), *keyword.kwlist, *dir(builtins)}
         stand_ins = {}
         for position, symbol in enumerate(self.form.distribution.constants, 1):
-            name = symbol.name
-            if not (name.isascii() and name.isalpha()) or name in taken:
-                name = f"constant_{position}"
+            name = safe_name(symbol, f"constant_{position}")
             positive = min(self.values[symbol.name]) > 0
             stand_ins[symbol] = sp.Symbol(name, real=True, positive=positive or None)
         return stand_ins
@@ -160,3 +164,20 @@ class Subject:
         theta = self.form.parameter
         exponent = sp.cancel(sp.powsimp(theta * expression.diff(theta) / expression))
         return sp.cancel(expression.subs(theta, 1) * exponent) * power_integral(theta, exponent)
+
+    def loss(self, constants: Mapping[str, float]) -> sp.Expr:
+        """The very function of θ and y that kernels compute, with its term in y alone."""
+        form = self.form
+        if self.is_quadratic:
+            loss = (form.mean - STATISTIC) ** 2 / (2 * form.variance)
+        else:
+            terms = self.terms(*map(self.regular, (form.natural_parameter, form.log_partition)))
+            loss = sp.Add(*(term.weight * term.loss for term in terms))
+        numbers = {symbol: sp.Rational(constants[symbol.name]) for symbol in self.constants}
+        numbers |= {self.constants[symbol]: number for symbol, number in numbers.items()}
+        loss = loss.xreplace({STATISTIC: form.sufficient_statistic}).xreplace(numbers)
+        return loss.replace(power_integral, _power_integral)
+
+
+def _power_integral(x: sp.Expr, a: sp.Expr) -> sp.Expr:
+    return sp.log(x) if a == 0 else (x**a - int(bool(abs(a) < SMALL_EXPONENT))) / a

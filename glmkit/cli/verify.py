@@ -2,14 +2,14 @@
 
 import argparse
 import secrets
-from pathlib import Path
 from typing import Any
 
-from glmkit.cli.derive import _load
+from glmkit.cli.arguments import family_argument
 from glmkit.errors import InputError
 
 LEGEND = """\
 Worst errors in ulp, on the scale |f| + (1 + |eta|)·|f'|. The limit is {limit:.0f}.
+With several predictors, the second term is summed over them.
 "assembled" is the gradient and Hessian in the coefficients, against SymPy's.
 To repeat these points, add --seed {seed}."""
 
@@ -60,8 +60,7 @@ def _families(arguments: argparse.Namespace) -> list[Any]:
         if arguments.link or arguments.constant:
             raise InputError("--link and --constant need a family to apply to")
         return list(CATALOG)
-    file, separator, variable = arguments.family.rpartition(":")
-    return [_load(Path(file), variable) if separator else arguments.family]
+    return [family_argument(arguments.family)]
 
 
 def _constant(text: str) -> tuple[str, float]:

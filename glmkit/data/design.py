@@ -45,6 +45,7 @@ class Design:
     shift: Floats | None = None  # zero for all but dense columns
     scale: Floats | None = None
     chosen: NDArray[np.intp] | None = None
+    later_ones: tuple[int, ...] = ()  # the parts' columns that were other designs' intercepts
 
     @classmethod
     def of(cls, parts: Sequence[Part], rows: int, intercept: bool) -> "Design":
@@ -54,6 +55,13 @@ class Design:
     @cached_property
     def columns(self) -> int:
         return sum(map(width, self.parts)) if self.chosen is None else len(self.chosen)
+
+    @cached_property
+    def is_ones(self) -> NDArray[np.bool_]:
+        """For each column, whether it is an intercept."""
+        found = np.isin(self._explicit()[2], self.later_ones)
+        found[:1] |= self.intercept
+        return found
 
     def select(self, columns: NDArray[np.intp]) -> "Design":
         """The design of some of these columns, in the order given."""
@@ -71,6 +79,7 @@ class Design:
             np.concatenate([shift, shift2]),
             np.concatenate([scale, scale2]),
             np.concatenate([chosen, len(shift) + chosen2]),
+            (*self.later_ones, *(len(shift) + chosen2[other.is_ones]).tolist()),
         )
 
     def take(self, rows: NDArray[np.intp]) -> "Design":
@@ -221,8 +230,10 @@ class Design:
     @cached_property
     def stored(self) -> int:
         """The number of stored columns."""
-        levels = sum(factor.contrast.shape[0] for factor in self._factors)
-        return self.storage.affine.shape[1] + levels + sum(part.width for part in self._sparse)
+        return sum(
+            part.contrast.shape[0] if isinstance(part, Coded) else width(part)
+            for part in self.parts
+        )
 
     @cached_property
     def storage(self) -> blocks.Storage:
