@@ -9,11 +9,12 @@ from importlib.metadata import version
 import numpy as np
 
 import glmkit
-from benchmarks import classifiers, contest, fits, memory, penalised
+from benchmarks import classifiers, contest, fits, memory, penalised, several
 
 PACKAGES = ("glmkit", "numba", "numpy", "scikit-learn", "statsmodels", "glum", "adelie")
 TALL = {"rows": 1_000_000, "columns": 50}
 LOG_LINK = {"rows": 1_000_000, "columns": 20}
+SEVERAL = {"rows": 200_000, "columns": 20}
 
 # By name: a description, the ratio to reach, and the contest for a random generator.
 WORKLOADS: dict[str, tuple[str, int, Callable[..., contest.Contest]]] = {
@@ -59,6 +60,13 @@ WORKLOADS: dict[str, tuple[str, int, Callable[..., contest.Contest]]] = {
         2,
         partial(penalised.lasso_path, rows=1_000, columns=20_000, family="gaussian"),
     ),
+    "theta": (
+        "Negative binomial, θ estimated, 200k × 20",
+        5,
+        partial(several.negative_binomial, **SEVERAL),
+    ),
+    "beta": ("Beta, 200k × 20", 5, partial(several.beta, **SEVERAL)),
+    "ordinal": ("Ordinal, 200k × 20, 5 levels", 5, partial(several.ordinal, **SEVERAL, count=5)),
     "perceptron": (
         "Perceptron, 10 epochs, 200k × 50",
         2,

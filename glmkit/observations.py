@@ -137,6 +137,7 @@ def _weights(inputs: Inputs, family: Family) -> Floats | None:
         return None
     if not (weights := reduce(np.multiply, factors.values())).any():
         raise InputError(f"no row has any weight: check {' and '.join(factors)}")
+    arrays.require_moderate(" × ".join(factors), weights)
     return weights
 
 
@@ -158,6 +159,7 @@ def _response(
     if trials is not None:
         arrays.require(name, (y >= 0) & (y <= trials), y, "must be between 0 and the trials", kept)
         y = y / np.where(trials > 0, trials, 1.0)
+    arrays.require_moderate(name, y[present])
     if fault := family.unsupported(y[present]):
         rows = np.arange(len(y))
         hint = " (to count successes, pass trials=)" if family.response == "proportion" else ""

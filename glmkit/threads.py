@@ -45,7 +45,7 @@ def get_threads() -> int:
     if _count is not None:
         return _count
     if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(limit):
-        return int(limit)
+        return min(int(limit), MOST_THREADS)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

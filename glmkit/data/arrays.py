@@ -1,7 +1,7 @@
 """Checks on plain arrays. Each error names the argument, and the first bad row and value."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from glmkit.data.columns import Floats, Part, Sparse
 from glmkit.data.design import CHUNK_ENTRIES, Design
 from glmkit.errors import InputError
+
+LARGEST = 1e60
 
 
 def is_table(data: Any) -> bool:
@@ -54,7 +56,9 @@ def _sparse(name: str, values: Any) -> Sparse:
     from scipy.sparse import csr_array
 
     if values.ndim != 2 or values.dtype.kind not in "biuf" or values.shape[1] >= 2**31:
-        raise InputError(f"{name} must be a matrix of real numbers, but it is {values!r}")
+        raise InputError(
+            f"{name} must be a matrix of real numbers, but it has shape {values.shape} and type {values.dtype}"
+        )
     matrix = csr_array(values, dtype=np.float64)
     matrix.check_format()  # Compiled code trusts the indices.
     if not matrix.has_canonical_format:
@@ -74,7 +78,9 @@ def matrix(name: str, values: Any) -> NDArray[np.floating] | Sparse:
 
 
 def one_per_row(name: str, array: NDArray[Any], rows: int, wide: bool = False) -> NDArray[Any]:
-    """Check for a value for each row or, if `wide`, perhaps several."""
+    """Check for a value for each row or, if `wide`, perhaps several. One may stand for all."""
+    if array.ndim == 0:
+        return np.full(rows, array)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1 and not (wide and array.ndim == 2):
@@ -103,6 +109,30 @@ def require(
         place = np.unravel_index(np.argmin(good), good.shape)
         row = place[0] if kept is None else np.flatnonzero(kept)[place[0]]
         raise InputError(f"{name} {rule}, but row {row} is {_shown(values[place])}")
+
+
+def require_aligned(arguments: Mapping[str, Any], index: Any = None) -> None:
+    """Refuse a pandas object whose rows are those of `index`, or of an earlier one, reordered."""
+    for name, values in arguments.items():
+        own: Any = getattr(values, "index", None)
+        if not hasattr(own, "equals"):
+            continue
+        index = own if index is None else index
+        if not own.equals(index) and own.isin(index).all() and len(own) == len(index):
+            raise InputError(
+                f"{name} has the index of the data in another order. Reindex it to match by "
+                "label, or pass its .to_numpy() to match by position"
+            )
+
+
+def require_moderate(name: str, values: Floats) -> None:
+    """Refuse units in which the powers that a fit takes would leave float64's range."""
+    size = max(values.max(), -values.min())
+    if size and not 1 / LARGEST <= size <= LARGEST:
+        raise InputError(
+            f"the largest value of {name} is {size:.3g}, and it must be between "
+            f"{1 / LARGEST:g} and {LARGEST:g} in size: change its units"
+        )
 
 
 def complete(name: str, codes: NDArray[Any], rows: int) -> NDArray[Any]:

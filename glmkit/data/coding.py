@@ -99,17 +99,17 @@ class ArrayCoding:
         return ()
 
     def values(self, X: Any, name: str) -> Floats:
-        return X[:, self._position(name)].astype(np.float64)
+        column = Design.of([X], len(X), intercept=False).narrowed(np.array([self._position(name)]))
+        return column.times(np.ones((1, 1)))[0]
 
     def vary(self, X: Any, changes: Mapping[str, Any], offset: Floats | None) -> Rows:
         """The training rows, with some variables changed to a value or a value for each row."""
-        parts: list[Any] = []
-        done = 0
-        for name in sorted(changes, key=self._position):
-            values = arrays.finite(name, np.broadcast_to(changes[name], len(X)), len(X))
-            parts += [X[:, done : self._position(name)], values]
-            done = self._position(name) + 1
-        return Rows(Design.of([*parts, X[:, done:]], len(X), self.intercept), offset)
+        design = Design.of([X], len(X), self.intercept)
+        chosen = np.arange(design.columns)
+        for name, given in changes.items():
+            chosen[self.intercept + self._position(name)] = design.columns
+            design = design.beside(Design.of([arrays.finite(name, given, len(X))], len(X), False))
+        return Rows(design.select(chosen), offset)
 
     def _position(self, name: str) -> int:
         if name not in self.variables:

@@ -75,6 +75,7 @@ def _with_second_matrix(inputs: Inputs, given: Any, intercept: bool) -> Inputs:
 
 
 def _read_arrays(X: Any, y: Any, intercept: bool, extras: Mapping[str, Any]) -> Inputs:
+    arrays.require_aligned({"X": X, "y": y, **extras})
     X = arrays.matrix("X", X)
     if not (rows := len(X)):
         raise InputError("X has no rows")

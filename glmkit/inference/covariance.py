@@ -6,8 +6,8 @@ import numpy as np
 
 from glmkit.data.columns import Floats
 from glmkit.data.design import CHUNK_ENTRIES
+from glmkit.data.variances import row_variances
 from glmkit.errors import InputError
-from glmkit.inference.variances import row_variances
 from glmkit.model import Training
 from glmkit.solve.problem import Problem
 

@@ -7,9 +7,9 @@ import numpy as np
 from glmkit.data.coding import Rows
 from glmkit.data.columns import Floats
 from glmkit.data.design import CHUNK_ENTRIES
+from glmkit.data.variances import row_variances
 from glmkit.errors import InputError
 from glmkit.families import Family, shape
-from glmkit.inference.variances import row_variances
 from glmkit.inference.wald import critical_value
 from glmkit.model import Model
 

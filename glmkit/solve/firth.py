@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from glmkit.data.columns import Floats
+from glmkit.data.variances import row_variances
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
 from glmkit.solve.objective import Ask, Metric, Objective, Point
 
@@ -31,7 +32,7 @@ class FirthObjective(Objective):
             point.loss = np.inf
             return point
         eta = problem.eta(problem.matrix(coef))
-        variance = design.squared_norms(information.inverse_root())  # of each row's η
+        variance = row_variances(design, information.inverse_root())  # of each row's η
         weight = problem.weighed(family.evaluate(family.expected, eta, problem.y)[0])
         slope = problem.weighed(family.information_slope(eta))
         point.loss -= information.log_determinant() / 2

@@ -21,6 +21,7 @@ from glmkit.solve.stint import Stint, advance
 
 # The decrement is measured with a guide to the Hessian, so it may understate the error.
 FIRTH_TOLERANCE = TOLERANCE / 100
+FIRTH_FEW_ROWS = 30  # for each coefficient
 MOST_STINTS = 60  # Newton can need a step for each factor of e between a mean and its start.
 
 
@@ -96,9 +97,14 @@ def _firth(base: Basis) -> tuple[Stint, None]:
     starts: list[Floats] = []
     for _ in range(MOST_STINTS):
         stint = advance(base, starts, Goal(FIRTH_TOLERANCE), FirthObjective)
-        if stint.settled:
-            return stint, None
         starts = [stint.coef]
+        if stint.settled:
+            # Where the penalty is not small beside the likelihood, it can make several peaks.
+            problem = stint.basis.problem
+            few = problem.design.rows < FIRTH_FEW_ROWS * min(problem.size, FIRTH_FEW_ROWS)
+            if not few or (rival := better_peak(FirthObjective(problem), stint.run)) is None:
+                return stint, None
+            starts = [stint.basis.original(rival)]
     raise _failure(base.problem)
 
 
@@ -110,7 +116,7 @@ def _better_peak(stint: Stint) -> Floats | None:
     problem = stint.basis.problem
     if problem.family.convex or not problem.size:
         return None
-    rival = better_peak(problem, stint.run)
+    rival = better_peak(Objective(problem), stint.run)
     return None if rival is None else stint.basis.original(rival)
 
 

@@ -17,12 +17,15 @@ from glmkit.data.columns import Floats
 from glmkit.families.shape import Cone, recession_cone
 from glmkit.solve import rank
 from glmkit.solve.basis import Basis
+from glmkit.solve.objective import EPSILON
 from glmkit.solve.problem import Problem
 
 Mask = NDArray[np.bool_]
 
+MINOR = 0.02  # A share of a direction that it may be able to do without.
 EASY = 0.1  # A margin is a suspect once the loss falls more slowly than this along it.
 ZERO = 1e-12  # A margin below this share of the terms it adds up is rounding.
+CENTRING_ERROR = 16 * EPSILON  # and so is this share of what centring took from its columns
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Limit:
 
     problem: Problem  # without the separated margins, and the coefficients that only they determine
     separated: Mask  # (margins, rows)
-    direction: Floats  # (fitted, columns)
+    direction: Floats  # (fitted, columns), scaled so that a margin below ZERO is rounding
     null: Floats  # (undetermined, fitted, columns): the directions that leave the limit unchanged
     orthonormal: Floats  # (fitted, columns, determined): see `rank.Reduction`
     rounding: (
@@ -89,11 +92,13 @@ class Margins:
         problem = self.basis.problem
         return problem.flat(np.tile(self.basis.cancelled, (len(problem.fitted), 1)))
 
+    def resolution(self, directions: Floats) -> Floats:
+        """The smallest margin that is more than rounding, along each direction."""
+        return np.abs(directions) @ (ZERO + CENTRING_ERROR * self.cancelled)
+
     def rounded(self, values: Floats, directions: Floats) -> Floats:
         """Margins (..., directions), with 0 for those that are only rounding."""
-        return np.where(
-            np.abs(values) > ZERO * (np.abs(directions) @ (1 + self.cancelled)), values, 0.0
-        )
+        return np.where(np.abs(values) > self.resolution(directions), values, 0.0)
 
     def along(self, directions: Floats, margin: NDArray[np.intp], row: NDArray[np.intp]) -> Floats:
         """Some margins (chosen, directions)."""
@@ -167,12 +172,23 @@ def _direction(
     margin, row = np.nonzero(loose)
     if not len(row):
         return None, row
-    z, stuck = positive_direction(
-        lambda chosen: margins.along(held.null, margin[chosen], row[chosen]),
-        lambda z: margins.rounded(margins.of(z @ held.null)[loose], z @ held.null),
-        guess=np.delete(coef, held.kept),  # Each null vector has a 1 for its own aliased column.
-    )
-    return None if z is None else z @ held.null, stuck
+
+    def search(null: Floats, guess: Floats) -> tuple[Floats | None, NDArray[np.intp]]:
+        return positive_direction(
+            lambda chosen: margins.along(null, margin[chosen], row[chosen]),
+            lambda z: margins.rounded(margins.of(z @ null)[loose], z @ null),
+            guess,
+        )
+
+    # Each null vector has a 1 for its own aliased column.
+    z, stuck = search(held.null, np.delete(coef, held.kept))
+    if z is None:
+        return None, stuck
+    # Columns that only widen a narrow gap should not be said to diverge.
+    major = np.abs(z) > MINOR * np.abs(z).max()
+    if z[~major].any() and (plain := search(held.null[major], z[major])[0]) is not None:
+        return plain @ held.null[major], stuck
+    return z @ held.null, stuck
 
 
 def _limit(
@@ -196,7 +212,7 @@ def _limit(
             offset[:, rows] += cone.far * np.linalg.pinv(cone.margins[kind]) @ separated[:, rows]
     free = problem.matrix(np.isin(np.arange(problem.size), held.kept).astype(np.float64)) > 0
     limit = replace(problem, weights=problem.row_weights * ~gone, offset=offset, free=free)
-    vectors = np.vstack([direction, held.null])
+    vectors = np.vstack([direction * ZERO / margins.resolution(direction), held.null])
     matrices = np.array([problem.matrix(vector) for vector in vectors])
     orthonormal = problem.padded(held.orthonormal).reshape(
         *problem.shape, held.orthonormal.shape[1]

@@ -29,7 +29,7 @@ BARRIER_REMNANT = 1e-10
 class Estimate:
     """Fitted coefficients (fitted predictors, columns), with all that prediction needs.
 
-    `direction` and the probes are scaled so that their product with a typical row is at most 1.
+    `direction` and the probes are scaled so that a product with a row below `ZERO` is rounding.
     """
 
     status: str
@@ -176,10 +176,7 @@ def _qualified(
         involved = np.abs(vectors) > sensitivity * limit.rounding[:, None, None]
         shown[involved.any(axis=0)] = np.nan
         shown[involved[0]] = np.copysign(np.inf, vectors[0][involved[0]])
-        direction, limit_probe = (
-            unit(vectors[0]),
-            unit(original(separation.mixture(limit.null))),
-        )
+        direction, limit_probe = vectors[0], unit(original(separation.mixture(limit.null)))
     status = "boundary" if on_boundary or limit else "converged"
     status = "separated" if limit and not limit.plateau else status
     return Estimate(

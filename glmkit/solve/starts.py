@@ -24,6 +24,7 @@ WORTH_SAMPLING = 1e6  # nanoseconds for a pass with its Hessian
 
 MOST_RIVALS, FEWEST_RIVALS = 12, 2
 RIVALS_COST = 4e6  # nanoseconds of passes to share among them
+RIVAL_SHARES = (1.0, 0.7, 0.5, 0.3, 0.1)
 SAME_PEAK = 1e-9  # Losses closer than this, relatively, belong to one peak.
 ROUGHLY = Goal(tolerance=1e-2)  # near enough to the top of a peak to compare it with another
 SCOUT_ROWS_PER_COEFFICIENT = 100
@@ -135,12 +136,12 @@ def _least_squares(problem: Problem, target: Floats, present: Any) -> Floats:
     return coef
 
 
-def better_peak(problem: Problem, run: Run) -> Floats | None:
+def better_peak(objective: Objective, run: Run) -> Floats | None:
     """Coefficients with a lower loss than the run's, from other starts, for a non-convex loss.
 
     Rival peaks come from fitting different rows well, so each start is a fit to a few random rows.
     """
-    objective, best = Objective(problem), run.point
+    problem, best = objective.problem, run.point
     present, paired = np.flatnonzero(problem.row_weights), is_paired(problem.family)
     random = np.random.default_rng(0)
 
@@ -151,7 +152,7 @@ def better_peak(problem: Problem, run: Run) -> Floats | None:
         # These kernels are slow, so only a peak that wins on a sample is climbed on all the rows.
         scout = some(size)
         home = descend(Objective(scout), ROUGHLY, [problem.matrix(best.coef)])
-        found = better_peak(scout, home)
+        found = better_peak(Objective(scout), home)
         starts = [] if found is None else [problem.flat(found)]
     else:
         count = int(np.clip(RIVALS_COST / objective.pass_cost, FEWEST_RIVALS, MOST_RIVALS))
@@ -165,7 +166,12 @@ def better_peak(problem: Problem, run: Run) -> Floats | None:
                 starts.append(minimise(few, point, Goal(tolerance=0.3)).coef)
     same = SAME_PEAK * best.sums[sweep.LOSS_SIZE] + noise(objective, best, run.model)
     for start in starts:
-        if (point := objective.evaluate(start, Ask(stride=1))).valid:
+        # A fit to a few rows may put others out of range, so it is drawn in until it does not.
+        points = (
+            objective.evaluate(run.point.coef + share * (start - run.point.coef), Ask(stride=1))
+            for share in RIVAL_SHARES
+        )
+        if point := next((point for point in points if point.valid), None):
             rival = minimise(objective, point, ROUGHLY)
             # A second predictor can give a spike with no top, which is not an estimate.
             if rival.point.loss < best.loss - same and (rival.converged or not paired):

@@ -77,6 +77,9 @@ def test_any_numbers_will_do_for_x(form):
         ({"trials": np.ones(8)}, "trials= is for the binomial"),
         ({"weights": spoilt(np.ones(8), 6, -2)}, "weights must not be negative, but row 6 is -2"),
         ({"frequency": np.zeros(8)}, "no row has any weight: check frequency"),
+        ({"weights": 1e-70}, "largest value of weights is 1e-70"),
+        ({"y": Y * 1e99, "family": "gaussian"}, "largest value of y is 1e.99"),
+        ({"X": pd.Series(X[:, 0]), "y": pd.Series(Y)[::-1]}, "y has the index .* in another order"),
         ({"weights": "w"}, "names a column"),
         ({"offset": spoilt(Y, 1, -np.inf)}, "offset must be finite.*row 1"),
         ({"offset": X}, "offset must have one value a row"),
@@ -90,6 +93,13 @@ def test_bad_input_is_refused_with_its_cause(changes, message):
     options = {"X": X, "y": Y, "family": "bernoulli"} | changes
     with pytest.raises(glmkit.InputError, match=message):
         glmkit.fit(options.pop("X"), options.pop("y"), **options)
+
+
+def test_one_number_stands_for_every_row():
+    each = glmkit.fit(X, 2 * Y, family="binomial", trials=np.full(8, 3))
+    table = {"y": 2 * Y, "a": X[:, 0], "b": X[:, 1]}
+    assert_array_equal(glmkit.fit(X, 2 * Y, family="binomial", trials=3).coef, each.coef)
+    assert_allclose(glmkit.fit("y ~ a + b", table, family="binomial", trials=3).coef, each.coef)
 
 
 def test_one_nan_is_found_among_many_rows():

@@ -140,6 +140,34 @@ def test_every_sparse_format_gives_the_dense_fit(form, alpha):
     assert_allclose(thin.predict(form(X)), full.fitted, rtol=1e-6)
 
 
+def test_effects_of_sparse_columns_are_those_of_dense_ones():
+    random = np.random.default_rng(2)
+    X = random.poisson(0.4, (200, 4))
+    y = respond(random, X, "poisson")
+    thin, full = (glmkit.fit(form, y, family="poisson") for form in (sparse.csr_array(X), X))
+    assert_allclose(thin.marginal_effects(), full.marginal_effects(), rtol=1e-6)
+
+
+def test_a_sparse_timestamp_is_not_taken_for_a_constant():
+    random = np.random.default_rng(2)
+    X = random.normal(size=(200, 4))
+    y, X = respond(random, X, "multinomial"), X * 1000 + 1.7e9
+    thin, full = (
+        glmkit.fit(form, y, family="multinomial", alpha=0.01) for form in (sparse.csr_array(X), X)
+    )
+    assert_allclose(thin.coef, full.coef, rtol=1e-4)
+
+
+def test_a_multinomial_model_without_an_intercept():
+    X = np.random.default_rng(2).normal(size=(60, 3))
+    fit = glmkit.fit(
+        X, X.argmax(axis=1), family="multinomial", alpha=0.7, intercept=False, standardize=False
+    )
+    assert_allclose(
+        X.T @ (np.eye(3)[X.argmax(axis=1)] - fit.fitted) / 60, 0.7 * fit.coef, atol=1e-7
+    )
+
+
 def test_a_nan_in_a_sparse_matrix_is_located():
     X = sparse.coo_array(([1, 2, np.nan], ([0, 1, 3], [0, 1, 1])), (4, 2))
     with pytest.raises(glmkit.InputError, match="row 3 of column 1"):

@@ -49,8 +49,14 @@ def test_complete_separation_still_classifies(rows, units):
     y, X = X[:, 0] - X[:, 1] > 0.3, X * units[0] + units[1]
     fit = separated(X, y, family="bernoulli")
     assert_array_equal(fit.coef[1:3], [np.inf, -np.inf])
+    assert np.isnan(fit.coef[3]) or rows < 1000
     assert_array_equal(fit.classify(X), y)
     assert fit.deviance == 0
+
+
+def test_epoch_milliseconds_are_separated_by_one_millisecond():
+    x = 1.7e12 + np.arange(10)
+    assert_array_equal(separated(x, x > x[4], family="bernoulli").fitted, x > x[4])
 
 
 def test_a_column_that_separation_does_not_need_is_undetermined():

@@ -1,5 +1,6 @@
 """Learn a formula's levels and transforms from training rows, and encode those rows."""
 
+import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
@@ -222,6 +223,7 @@ def _read_extras(extras: Mapping[str, Any], table: Table) -> tuple[dict[str, Col
     columns, kept = {}, None
     for name, given in extras.items():
         named = isinstance(given, str)
+        given = np.full(table.rows, given) if isinstance(given, numbers.Real) else given
         column = table.read([given])[given] if named else table.beside(name, given)
         kept = without(kept, find_gaps(column))
         if kept is not None and not kept.any():

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from glmkit.data.arrays import require_aligned
 from glmkit.data.formula.labels import BOOLEAN, MISSING, Labels, tidy
 from glmkit.errors import InputError
 
@@ -53,11 +54,7 @@ class Table:
         column = as_column(what, values)
         if len(column) != self.rows:
             raise InputError(f"{what} has {len(column)} rows, but the data has {self.rows}")
-        if isinstance(values, pd.Series | pd.DataFrame) and _is_shuffled(values.index, self.index):
-            raise InputError(
-                f"{what} has the index of the data in another order. Reindex it to match by "
-                "label, or pass its .to_numpy() to match by position"
-            )
+        require_aligned({what: values}, self.index)
         return column
 
 
@@ -107,10 +104,6 @@ def _open_mapping(data: Mapping[Any, Any]) -> Table:
 def _is_column(value: Any) -> bool:
     is_sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
     return is_sized and not isinstance(value, str | bytes)
-
-
-def _is_shuffled(own: pd.Index, index: pd.Index | None) -> bool:
-    return index is not None and not own.equals(index) and bool(own.isin(index).all())
 
 
 def no_such_column(name: str, names: Iterable[str]) -> InputError:
