@@ -119,7 +119,9 @@ class Oracle:
         The deviance is NaN if it is not asked for, or if
         there is no saturated fit.
         """
-        step = 2.0 ** math.floor(math.log2(min(1.0, self.room(eta), abs(eta) or STEP_AT_ZERO))) * STEP
+        step = (
+            2.0 ** math.floor(math.log2(min(1.0, self.room(eta), abs(eta) or STEP_AT_ZERO))) * STEP
+        )
         saturated = [self._saturated(y) if deviance else mp.nan for y in ys]
         # Tails lose about 1.44·|η| bits, and third differences three times the step's.
         bits = 80 - 3 * math.log2(step) + min(1.5 * abs(eta), FLOAT_BITS / 2)

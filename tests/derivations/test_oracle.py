@@ -101,7 +101,7 @@ def stable_loss(eta, y):
     ("loss", "accurate"),
     [
         (stable_loss, True),
-        (lambda eta, y: stable_loss(eta, y) + 3 * y - 1, True),
+        (lambda eta, y: stable_loss(eta, y) + 3 * y - 1, False),
         (lambda eta, y: np.logaddexp(0, eta) - y * eta, False),
         (lambda eta, y: stable_loss(eta, y) * (1 + 1e-13), False),
         (lambda eta, y: np.minimum(stable_loss(eta, y), 100), False),
@@ -109,7 +109,7 @@ def stable_loss(eta, y):
     ],
     ids=["stable", "term in y", "cancelling", "scaled", "clipped", "nan"],
 )
-def test_only_a_term_in_y_is_forgiven_in_the_loss(loss, accurate):
+def test_nothing_is_forgiven_in_the_loss(loss, accurate):
     etas = [-700.0, -30.0, -0.5, 2.0, 30.0, 700.0]
     errors = accuracy.worst_errors(oracle("bernoulli", "logit"), logistic(loss), etas, [0.0, 1.0])
     assert errors["gradient"].ulps < 2

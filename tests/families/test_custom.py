@@ -113,13 +113,14 @@ def test_a_wrong_kernel_is_refused_when_it_is_compiled(monkeypatch):
     ],
 )
 def test_the_numerical_mean_finds_distant_peaks_and_divergence(distribution, support, parameters):
-    def log_density(at, x):
+    def log_density(eta, x):
+        (at,) = eta
         if distribution is stats.poisson:  # Continued between the whole numbers.
-            return x * np.log(at) - at - special.gammaln(x + 1), x
+            return x * np.log(at) - at - special.gammaln(x + 1), x[None]
         frozen = distribution(at)
-        return (frozen.logpmf(x) if support.step else frozen.logpdf(x)), x
+        return (frozen.logpmf(x) if support.step else frozen.logpdf(x)), x[None]
 
-    means = numerical.mean_and_slope(log_density, np.array(parameters), support)[0]
+    means = numerical.mean_and_covariances(log_density, np.array([parameters]), support)[0]
     np.testing.assert_allclose(means, distribution(np.array(parameters)).mean(), rtol=1e-9)
 
 

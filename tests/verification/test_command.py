@@ -30,13 +30,16 @@ def test_a_sound_family_gets_a_row_and_succeeds(capsys):
 
 
 def test_a_wrong_kernel_fails_and_is_located(capsys, monkeypatch):
-    gamma = families.resolve("gamma")
-    wrong = dataclasses.replace(gamma, expected=gamma.observed)
-    monkeypatch.setattr(families, "resolve", lambda *_: wrong)
+    def wrong(*arguments, resolve=families.resolve, **options):
+        gamma = resolve(*arguments, **options)
+        return dataclasses.replace(gamma, expected=gamma.observed)
+
+    monkeypatch.setattr(families, "resolve", wrong)
     assert main(["verify", "gamma", "--link", "log", "--seed", "1"]) == 1
     output = capsys.readouterr().out
     assert "MISS" in output
     assert "gamma, log: expected is off by" in output
+    assert "gamma_pair, log: expected is off by" in output
 
 
 def test_a_family_in_a_file_is_verified_at_its_constant(tmp_path, capsys):
