@@ -31,7 +31,7 @@ def run(code, folder):
         (lambda: family("negative_binomial", theta=0), "theta must be greater than 0"),
         (lambda: family("negative_binomial", theta=np.inf), "finite number"),
         (lambda: family("negative_binomial", theta="2"), "finite number"),
-        (lambda: family("poisson", theta=2), "There are none"),
+        (lambda: family("poisson", theta=2), "choices are: none"),
     ],
 )
 def test_a_wrong_name_or_constant_is_explained(call, message):
@@ -86,7 +86,7 @@ def test_builtins_pickle_by_name():
 
 
 def test_the_source_of_a_builtin_needs_no_constants():
-    assert "def sqrt_observed(eta, y, theta):" in kernel_source("negative_binomial", "sqrt")
+    assert "def sqrt_observed(eta, y, power):" in kernel_source("tweedie", "sqrt")
 
 
 def test_a_file_that_hides_the_derivations_package_is_named(tmp_path):
