@@ -180,7 +180,7 @@ def _cross_entropy() -> Step:
 def _logistic_pull() -> Step:
     entry, phi, sign, domain = _bernoulli()
     family, pull = builtin("bernoulli"), PULLS["logistic"]
-    sigmoid = family.mean.subs(family.eta, -m)
+    sigmoid = sp.sympify(family.mean).subs(family.eta, -m)
     signed = sign * pull.subs(m, sign * family.eta)
     return Step(
         "The logistic pull",

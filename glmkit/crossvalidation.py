@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glmkit import labelling
-from glmkit.data import inputs
+from glmkit.data import arrays, inputs
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 from glmkit.families import resolve
@@ -108,8 +108,6 @@ def cv(
     )
     if not (drawn or isinstance(folds, str) or np.ndim(folds)):
         raise InputError(f"folds must be a count, a column name or each row's fold, not {folds!r}")
-    if not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
     given = inputs.read(
         X, y, data, intercept, extras | {"folds": None if drawn else folds}, context
@@ -155,7 +153,7 @@ def _draw(observations: Observations, count: int, seed: int) -> NDArray[np.intp]
         raise InputError(
             f"folds must be from 2 to the number of rows, {len(present):,}, not {count}"
         )
-    order = np.random.default_rng(seed).permutation(present)
+    order = arrays.generator(seed).permutation(present)
     if observations.classes is not None:
         order = order[np.argsort(problem.y[order], kind="stable")]
     fold = np.zeros(problem.design.rows, np.intp)

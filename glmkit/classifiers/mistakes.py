@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from glmkit.classifiers import base
 from glmkit.data import arrays
+from glmkit.data import arrays
 from glmkit.data.columns import Coded, Floats, Sparse
+from glmkit.data import arrays
 from glmkit.data.design import Design
 from glmkit.errors import GlmkitWarning, InputError, warn
 from glmkit.kernels import blocks
@@ -94,7 +96,7 @@ def perceptron(
         else:
             arrays.require_finite(design)
         signed = examples.signs * (examples.shares / examples.shares.max())
-        best, error, mistakes = _train(design, signed, epochs, np.random.default_rng(seed))
+        best, error, mistakes = _train(design, signed, epochs, arrays.generator(seed))
     if error:
         warn(
             f"The perceptron did not separate the classes in {epochs:,} epochs. These are its best "

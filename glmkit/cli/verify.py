@@ -1,7 +1,6 @@
 """Compare the compiled kernels with their densities in mpmath, and show the worst errors."""
 
 import argparse
-import secrets
 from typing import Any
 
 from glmkit.cli.arguments import family_argument
@@ -11,7 +10,7 @@ LEGEND = """\
 Worst errors in ulp, on the scale |f| + (1 + |eta|)·|f'|. The limit is {limit:.0f}.
 With several predictors, the second term is summed over them.
 "assembled" is the gradient and Hessian in the coefficients, against SymPy's.
-To repeat these points, add --seed {seed}."""
+These points are from --seed {seed}."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,14 +30,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a value for one of the family's constants",
     )
     parser.add_argument("--points", type=_whole, help="random predictors at each setting")
-    parser.add_argument("--seed", type=_whole, help="repeat an earlier run's points")
+    parser.add_argument("--seed", type=_whole, default=1, help="draw other points")
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Print a row for each family and link. The status is 1 if any is over its limit."""
     from glmkit.verification import Row, header, verify
 
-    seed = secrets.randbelow(10**6) if arguments.seed is None else arguments.seed
+    seed = arguments.seed
     parameter, is_named, name = (arguments.link or "").partition("=")
     link = {parameter: name} if is_named else arguments.link
     options = {} if arguments.points is None else {"points": arguments.points}

@@ -57,7 +57,7 @@ def _sparse(name: str, values: Any) -> Sparse:
 
     if values.ndim != 2 or values.dtype.kind not in "biuf" or values.shape[1] >= 2**31:
         raise InputError(
-            f"{name} must be a matrix of real numbers, but it has shape {values.shape} and type {values.dtype}"
+            f"{name} must be a matrix of real numbers, not {values.shape} of {values.dtype}"
         )
     matrix = csr_array(values, dtype=np.float64)
     matrix.check_format()  # Compiled code trusts the indices.
@@ -109,6 +109,13 @@ def require(
         place = np.unravel_index(np.argmin(good), good.shape)
         row = place[0] if kept is None else np.flatnonzero(kept)[place[0]]
         raise InputError(f"{name} {rule}, but row {row} is {_shown(values[place])}")
+
+
+def generator(seed: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}") from None
 
 
 def require_aligned(arguments: Mapping[str, Any], index: Any = None) -> None:

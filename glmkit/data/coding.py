@@ -52,6 +52,7 @@ class SecondMatrix:
     def attach(self, rows: Rows, values: Any) -> Rows:
         """The rows with a private copy of their part of such a matrix."""
         count = rows.design.rows if rows.kept is None else len(rows.kept)
+        arrays.require_aligned({"dispersion": values}, rows.index)
         if arrays.is_table(values) and set(self.columns) <= set(arrays.column_names(values)):
             values = np.transpose([arrays.numbers("dispersion", values[n]) for n in self.columns])
         matrix = arrays.numbers("dispersion", values)
@@ -203,6 +204,7 @@ class TableCoding:
         if offset is None:
             return rows
         count = rows.design.rows if rows.kept is None else len(rows.kept)
+        arrays.require_aligned({"offset": offset}, rows.index)
         given = arrays.one_per_row("offset", arrays.numbers("offset", offset), count)
         arrays.require("offset", ~np.isinf(given), given, "must be finite")
         given = given.astype(np.float64)[slice(None) if rows.kept is None else rows.kept]

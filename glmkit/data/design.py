@@ -166,7 +166,7 @@ class Design:
         return out[..., : self.stored]
 
     def _column_sums(self, product: Any, values: Floats, shape: tuple[int, ...]) -> Floats:
-        """A product in which each column has its own sums. Threads share out rows, or else panels."""
+        """A product with separate sums for each column. Threads share out rows, or panels."""
         values, cost = _writable(values), self.pass_cost(len(values))
         if not (panels := self._panels):
             return reduce(

@@ -20,6 +20,8 @@ START_ROWS = 2048
 # The search for them ends when a step gains less than this share of a unit of loss a row.
 START_GAIN, START_STEPS = 1e-4, 40
 
+NARROW = 1e-5  # a variance over the squared mean
+
 
 @dataclass(frozen=True, eq=False)
 class PairFamily(SeveralPredictors):
@@ -78,9 +80,9 @@ class PairFamily(SeveralPredictors):
 
     def _response(self, eta: Floats) -> Floats:
         """E[y], its slopes and Var[y]: by quadrature where they have no closed form."""
-        if self.code.closed_moments:
-            return self._moments(eta)
+        return self._moments(eta) if self.code.closed_moments else self._integrated(eta)
 
+    def _integrated(self, eta: Floats) -> Floats:
         def log_density(at: Floats, y: Floats) -> tuple[Floats, Floats]:
             score = self.evaluate(self.score, at, y)
             return self.log_base(y) - score[0], np.vstack([-score[1:], y])
@@ -96,7 +98,13 @@ class PairFamily(SeveralPredictors):
 
     def variance(self, eta: Floats) -> Floats:
         """Var[y]."""
-        return self._response(eta)[VARIANCE]
+        moments = self._response(eta)
+        variance = moments[VARIANCE]
+        # A closed form may be E[y²] − E[y]², which cancels for a narrow density.
+        narrow = variance < NARROW * moments[MEAN][0] ** 2
+        if self.code.closed_moments and not self.builtin and narrow.any():
+            variance[narrow] = self._integrated(eta[:, narrow])[VARIANCE]
+        return variance
 
     def parameters(self, eta: Floats) -> dict[str, Floats]:
         return dict(zip(self.parameter_names, self._moments(eta)[PARAMETERS], strict=True))

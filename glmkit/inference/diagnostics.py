@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.data import arrays
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 from glmkit.families import Family, shape
@@ -88,7 +89,7 @@ def _quantile_residuals(model: Model, training: Training, linear: Floats, seed: 
             below, jump, above = law.cdf(y - 1), law.pmf(y), law.sf(y)
         else:
             below, above = law.cdf(y), law.sf(y)
-    share = np.random.default_rng(seed).random(len(y))
+    share = arrays.generator(seed).random(len(y))
     below, above = below + share * jump, above + (1 - share) * jump
     values = np.full(len(present), np.nan)
     values[present] = np.where(below < above, special.ndtri(below), -special.ndtri(above))
@@ -116,7 +117,7 @@ def cooks_distance(model: Model, training: Training) -> Floats:
 
 def simulate(model: Model, training: Training, draws: int, seed: Any) -> Floats:
     """New responses (draws, rows) in the form that they were given, with classes by position."""
-    observations, random = training.observations, np.random.default_rng(seed)
+    observations, random = training.observations, arrays.generator(seed)
     rows = observations.problem.design.rows
     if not (isinstance(draws, int | np.integer) and 1 <= draws <= MOST_DRAWS // rows):
         raise InputError(

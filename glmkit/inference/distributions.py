@@ -54,7 +54,8 @@ def fitted(
     if not model.dispersion > 0:
         raise InputError(f"this needs a positive dispersion, but the fit's is {model.dispersion}")
     w = training.observations.trials[present] / model.dispersion
-    if training.has_labels:  # A label is one observation, whatever its weight.
+    # A label is one observation, and so is a row whose weight multiplied its whole log density.
+    if training.has_labels or model.theta is not None or is_paired(family):
         w = np.ones(len(w))
     second: list[Any] = list(family.constants.values())
     if is_paired(family) and family.weights_divide:

@@ -21,12 +21,13 @@ MOST_BINS = 1000
 DENSITY = LinearSegmentedColormap.from_list("density", ["#CFE3F0", canvas.colour(0), "#00263C"])
 
 
-def residuals(fit: Fit, kind: str = "deviance", *, seed: Any = 0, ax: Any = None) -> Drawing:
+def residuals(fit: Fit, kind: str = "pearson", *, seed: Any = 0, ax: Any = None) -> Drawing:
     """Draw residuals against fitted means, with their average in bins.
 
-    `kind` and `seed` are those of `Fit.residuals`. Many rows are drawn as a density.
+    `kind` and `seed` are those of `Fit.residuals`. Pearson's average 0 under the right model,
+    which deviance residuals of counts and labels do not. Many rows are drawn as a density.
     """
-    values, fitted = _residuals(fit, kind, seed)
+    values, fitted, counts = _residuals(fit, kind, seed)
     ax, artists = canvas.axes(ax), {}
     canvas.guide(ax, y=0)
     if len(values) <= MOST_POINTS:
@@ -38,8 +39,8 @@ def residuals(fit: Fit, kind: str = "deviance", *, seed: Any = 0, ax: Any = None
         bar = ax.figure.colorbar(artists["density"], ax=ax, label="rows", fraction=0.05, pad=0.02)
         bar.outline.set_visible(False)
     if (count := min(TREND_BINS, len(values) // ROWS_PER_BIN)) > 1:
-        bins, weights = _bins(fitted, count), np.ones(len(values))
-        means = (_average(bins, v, weights) for v in (fitted, values))
+        bins = _bins(fitted, count)
+        means = (_average(bins, v, counts) for v in (fitted, values))
         (artists["trend"],) = ax.plot(*means, color=canvas.colour(1), linewidth=2)
         canvas.legend(ax, {"average in bins": artists["trend"]}, loc="upper right")
     canvas.label(ax, f"fitted {rows.mean_name(fit)}", f"{kind} residual")
@@ -52,14 +53,19 @@ def qq(fit: Fit, kind: str = "quantile", *, seed: Any = 0, ax: Any = None) -> Dr
     Quantile residuals are standard normal if the model is right, even for counts. Other kinds
     are only roughly so, and are divided by the square root of the dispersion.
     """
-    values = np.sort(_residuals(fit, kind, seed)[0])
-    count, ranks = len(values), np.arange(1, len(values) + 1)
+    values, _, counts = _residuals(fit, kind, seed)
+    order = np.argsort(values)
+    values, last_ranks = values[order], counts[order].cumsum()
+    count = max(int(last_ranks[-1]), 1) if len(values) else 0
+    ranks = np.arange(1, min(count, MOST_POINTS) + 1)
     if kind != "quantile" and fit.dispersion > 0:
         values /= np.sqrt(fit.dispersion)
     if count > MOST_POINTS:  # Evenly spaced along the axis, and all of both tails.
         reach = -special.ndtri(TAIL / count)
         middle = count * special.ndtr(np.linspace(-reach, reach, MOST_POINTS - 2 * TAIL))
-        ranks = np.unique(np.concatenate([ranks[:TAIL], middle.astype(int), ranks[-TAIL:]]))
+        ranks = np.unique(
+            np.concatenate([ranks[:TAIL], middle.astype(int), count + 1 - ranks[:TAIL]])
+        )
     normal = special.ndtri((ranks - 0.5) / count)
     low, high = (
         special.ndtri(special.betaincinv(ranks, count + 1 - ranks, share))
@@ -69,7 +75,13 @@ def qq(fit: Fit, kind: str = "quantile", *, seed: Any = 0, ax: Any = None) -> Dr
     artists = {
         "band": ax.fill_between(normal, low, high, color=canvas.FAINT, alpha=0.25, linewidth=0),
         "diagonal": ax.axline((0, 0), slope=1, color=canvas.FAINT, linewidth=0.8, zorder=1),
-        "points": ax.scatter(normal, values[ranks - 1], 12, canvas.colour(0), linewidths=0),
+        "points": ax.scatter(
+            normal,
+            values[np.searchsorted(last_ranks[:-1], ranks)],
+            12,
+            canvas.colour(0),
+            linewidths=0,
+        ),
     }
     canvas.label(ax, "normal quantile", f"{kind} residual")
     return Drawing(ax, artists)
@@ -117,15 +129,16 @@ def calibration(
     return Drawing(ax, artists)
 
 
-def _residuals(fit: Fit, kind: str, seed: Any) -> tuple[Floats, Floats]:
-    """The residuals and fitted means of the rows that count."""
+def _residuals(fit: Fit, kind: str, seed: Any) -> tuple[Floats, Floats, Floats]:
+    """The residuals, fitted means and frequencies of the rows that count."""
     canvas.require(fit, Fit, "the result of fit")
     fitted = np.asarray(fit.fitted)
     if fitted.ndim > 1:
         raise InputError(f"the {fit.family} family has no single residual: use plot.calibration")
     values = np.asarray(fit.residuals(kind, seed=seed))
-    used = (rows.response(fit)[1] > 0) & np.isfinite(values) & np.isfinite(fitted)
-    return values[used], fitted[used]
+    _, weights, counts = rows.response(fit)
+    used = (weights > 0) & np.isfinite(values) & np.isfinite(fitted)
+    return values[used], fitted[used], counts[used]
 
 
 def _bins(values: Floats, count: int) -> Any:

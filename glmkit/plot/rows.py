@@ -48,7 +48,7 @@ def mean_name(fit: Fit) -> str:
 
 def coefficients(fit: Fit, terms: Sequence[str]) -> list[int]:
     """Where these terms or coefficients are in the fit's table."""
-    return [int(j) for term in terms for j in fit._model.positions(term)]
+    return [int(j) for term in terms for j in fit._model.layout.positions(term)]
 
 
 def slopes(path: Path) -> tuple[list[str], Floats]:

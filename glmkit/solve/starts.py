@@ -171,8 +171,8 @@ def better_peak(objective: Objective, run: Run) -> Floats | None:
             objective.evaluate(run.point.coef + share * (start - run.point.coef), Ask(stride=1))
             for share in RIVAL_SHARES
         )
-        if point := next((point for point in points if point.valid), None):
-            rival = minimise(objective, point, ROUGHLY)
+        if inside := next((point for point in points if point.valid), None):
+            rival = minimise(objective, inside, ROUGHLY)
             # A second predictor can give a spike with no top, which is not an estimate.
             if rival.point.loss < best.loss - same and (rival.converged or not paired):
                 best = rival.point

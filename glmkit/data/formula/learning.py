@@ -223,8 +223,8 @@ def _read_extras(extras: Mapping[str, Any], table: Table) -> tuple[dict[str, Col
     columns, kept = {}, None
     for name, given in extras.items():
         named = isinstance(given, str)
-        given = np.full(table.rows, given) if isinstance(given, numbers.Real) else given
-        column = table.read([given])[given] if named else table.beside(name, given)
+        values = np.full(table.rows, given) if isinstance(given, numbers.Real) else given
+        column = table.read([given])[given] if named else table.beside(name, values)
         kept = without(kept, find_gaps(column))
         if kept is not None and not kept.any():
             raise InputError(f"no row is complete: {name} is missing in all that remain")
