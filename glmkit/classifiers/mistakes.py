@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from glmkit.classifiers import base
 from glmkit.data import arrays
-from glmkit.data import arrays
 from glmkit.data.columns import Coded, Floats, Sparse
-from glmkit.data import arrays
 from glmkit.data.design import Design
 from glmkit.errors import GlmkitWarning, InputError, warn
 from glmkit.kernels import blocks

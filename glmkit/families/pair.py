@@ -101,7 +101,7 @@ class PairFamily(SeveralPredictors):
         moments = self._response(eta)
         variance = moments[VARIANCE]
         # A closed form may be E[y²] − E[y]², which cancels for a narrow density.
-        narrow = variance < NARROW * moments[MEAN][0] ** 2
+        narrow = variance < NARROW * moments[MEAN] ** 2
         if self.code.closed_moments and not self.builtin and narrow.any():
             variance[narrow] = self._integrated(eta[:, narrow])[VARIANCE]
         return variance

@@ -160,7 +160,9 @@ def add_times(block: Block, coef: Floats, targets: NDArray[np.int64], eta: Float
 def add_transposed_times(block: Block, v: Floats, out: Floats) -> None:
     """out[k] += Xᵀ @ v[k]. The rows of `out` have room for whole tiles."""
     for j in range(0, block.dense, TILE):
-        for k in range(len(v)):
+        for k in range(0, len(v) - TILE + 1, TILE):
+            simd.add_square_tile(v, k, block.x, j, out, k)
+        for k in range(len(v) // TILE * TILE, len(v)):
             simd.add_row_tile(v, k, block.x, j, out, k)
     for k in range(len(v) if block.has_entries else 0):
         rest = _after_dense(block, out[k])

@@ -10,6 +10,9 @@ from glmkit.kernels.jit import entry, inline, inner
 
 Indices = NDArray[np.intp]
 
+# Where plain sweeps are slow, overshooting each coordinate's minimum by this factor is faster.
+RELAXATION, PLAIN_SWEEPS = 1.5, 3
+
 
 @inline
 def _move(hessian: Floats, z: Floats, slope: Floats, j: int, value: float) -> None:
@@ -66,7 +69,7 @@ def descend(
 ) -> bool:
     """Sweep over the groups, updating z and slope. True if less than `accuracy` is left to gain."""
     last = 0.0
-    for _ in range(sweeps):
+    for sweep in range(sweeps):
         fall = 0.0
         for g in range(len(starts) - 1):
             j = members[starts[g]]
@@ -74,8 +77,8 @@ def descend(
                 group = members[starts[g] : starts[g + 1]]
                 fall += _update_group(hessian, z, slope, ridge, lasso[j], group, scratch)
             elif hessian[j, j] + ridge[j] > 0:
-                curvature = hessian[j, j] + ridge[j]
-                pull = hessian[j, j] * z[j] - slope[j]
+                own = hessian[j, j] / (RELAXATION if sweep >= PLAIN_SWEEPS else 1.0)
+                curvature, pull = own + ridge[j], own * z[j] - slope[j]
                 value = math.copysign(max(abs(pull) - lasso[j], 0.0), pull) / curvature
                 value = min(max(value, lower[j]), upper[j]) + 0.0  # which is never -0.0
                 fall += curvature * (value - z[j]) ** 2

@@ -65,8 +65,9 @@ class Formed:
     def learn(self, step: Floats, change: Floats) -> None:
         expected = self.matrix @ step
         if step @ change > 0 and step @ expected > 0:
-            for vector, sign in ((change, 1), (expected, -1)):
-                blas.dger(sign / (step @ vector), vector, vector, a=self.matrix.T, overwrite_a=True)
+            pair = np.array([change, expected])
+            scaled = pair * ([1, -1] / (pair @ step))[:, None]
+            blas.dgemm(1.0, pair.T, scaled, 1.0, self.matrix.T, overwrite_c=True)
 
     def sort_out(self, z: Floats, slope: Floats, penalty: Penalty, accuracy: float) -> bool:
         """Coordinate descent, for as long as a solve would take. True if that was enough."""

@@ -20,6 +20,7 @@ class ProximalMetric:
     hessian: Formed | Implicit
     penalty: Penalty
     accuracy: float = 0.0
+    guess: Floats | None = None
     well_conditioned: bool = True
 
     def learn(self, step: Floats, change: Floats) -> None:
@@ -27,6 +28,9 @@ class ProximalMetric:
 
     def step(self, coef: Floats, gradient: Floats) -> tuple[Floats, float]:
         penalty, z, slope, fallen = self.penalty, coef.copy(), gradient.copy(), 0.0
+        if self.guess is not None and not penalty.smooth:
+            self._try(z, slope, self.guess)
+            self.guess = None
         if penalty.smooth:
             z += self._newton_move(z, slope)
         for _ in range(0 if penalty.smooth else MOST_ROUNDS):
@@ -73,10 +77,15 @@ class ProximalMetric:
             target = np.clip(
                 np.where(to_zero <= length, 0.0, z + length * move), penalty.lower, penalty.upper
             )
-            taken = target - z
-            change = self.hessian.times(taken)
-            if (slope + change / 2) @ taken + penalty.change(z, taken) < 0:
-                z[:] = target
-                slope += change
+            if self._try(z, slope, target):
                 return nearest == 1
         return True
+
+    def _try(self, z: Floats, slope: Floats, target: Floats) -> bool:
+        """Move to the target if the model is lower there."""
+        move = target - z
+        change = self.hessian.times(move)
+        if lower := bool((slope + change / 2) @ move + self.penalty.change(z, move) < 0):
+            z[:] = target
+            slope += change
+        return lower

@@ -33,6 +33,7 @@ class PenalisedObjective(Objective):
             self.hessian_cost = 0.0
         # For a quadratic loss, a point with its Hessian from which all others may be worked out.
         self.anchor: Point | None = None
+        self.guess: Floats | None = None  # near the optimum, for the first step to start from
 
     def sampled(self, every: int) -> Self:
         return type(self)(self.problem, self.penalty, self.accuracy, every)
@@ -55,7 +56,11 @@ class PenalisedObjective(Objective):
 
     def metric(self, point: Point, last: Any) -> tuple[Metric, bool]:
         hessian = Formed(point.hessian) if self.formed else point.hessian()
-        return ProximalMetric(hessian, self.penalty, self.accuracy), True
+        return self.proximal(hessian), True
+
+    def proximal(self, hessian: Formed | Implicit) -> ProximalMetric:
+        guess, self.guess = self.guess, None
+        return ProximalMetric(hessian, self.penalty, self.accuracy, guess)
 
 
 def _along_parabola(anchor: Point, coef: Floats, ask: Ask) -> Point:

@@ -16,8 +16,10 @@ from glmkit.solve.penalised.setup import Setup, scores
 from glmkit.solve.penalised.walker import Stop, Walker
 
 FEW_COEFFICIENTS = 500  # Up to this many, all the columns take part.
-FEWEST_SPARE, SPARE_SHARE = 100, 0.6  # columns taken beyond those in use
-LONGEST_BATCH = 8
+# Columns taken beyond those in use: a few, and some for each that is expected to enter.
+FEWEST_SPARE, SPARE_PER_ENTRANT = 250, 1.8
+ROOM_SHARE = 0.25
+LONGEST_BATCH = 12
 BATCH_ENTRIES = 2**24
 SLACK = 1e-7  # A column at the very point of entering may be left out.
 # With fewer rows than this for each column, a lasso goes to a much smaller alpha by stages, which
@@ -61,21 +63,28 @@ def walk(setup: Setup, alphas: Sequence[float], precise: bool) -> Iterator[Stop]
 
 def _screened(setup: Setup, stages: list[tuple[float, bool]], objective: float) -> Iterator[Stop]:
     problem, coef = setup.problem, setup.start
-    pressure, length = _pressure(setup, setup.gradient), 1
+    pressure = _pressure(setup, setup.gradient)
     longest = max(
         1,
         min(
             LONGEST_BATCH, BATCH_ENTRIES // (len(coef) * max(problem.design.rows, problem.shape[1]))
         ),
     )
+    length = longest
     held = np.zeros(problem.shape[1], bool)  # the columns of a try that failed
+    entering = 0.0  # columns for each alpha
+    passed: list[tuple[float, Floats]] = []
     while stages:
-        columns = _likeliest(setup, coef, pressure, held)
+        columns = _likeliest(setup, coef, pressure, held, entering * length)
         walker = Walker(setup, columns, coef, objective)
-        stops = [walker.solve(*stage) for stage in stages[:length]]
-        pulls = np.concatenate([scores(walker.problem, stop.coef) for stop in stops])
+        walker.remember(passed)
+        stops = _while_there_is_room(walker, stages[:length], int(coef.any(axis=0).sum()))
+        entering = np.count_nonzero(
+            stops[-1].coef.any(axis=0) & ~coef[:, columns].any(axis=0)
+        ) / len(stops)
+        pulls = scores(walker.problem, *(stop.coef for stop in stops))
         gradients = problem.design.transposed_times(pulls).reshape(len(stops), *problem.shape)
-        length, held = min(length + 1, longest), np.zeros_like(held)
+        length, held = min(2 * length, longest), np.zeros_like(held)
         for done, (stop, gradient) in enumerate(zip(stops, gradients, strict=True)):
             coef, objective, pressure = (
                 np.zeros(problem.shape),
@@ -87,7 +96,18 @@ def _screened(setup: Setup, stages: list[tuple[float, bool]], objective: float) 
                 length, held[columns] = max(done, 1), not done
                 break
             stages.pop(0)
+            passed = [*passed[-1:], (stop.alpha, coef)]
             yield stop
+
+
+def _while_there_is_room(walker: Walker, stages: list[tuple[float, bool]], used: int) -> list[Stop]:
+    """Solve stages until so many spare columns have entered that others probably should have."""
+    stops, most = [], used + ROOM_SHARE * (len(walker.columns) - used)
+    for stage in stages:
+        stops.append(walker.solve(*stage))
+        if np.count_nonzero(stops[-1].coef.any(axis=0)) > most:
+            break
+    return stops
 
 
 def _pressure(setup: Setup, gradient: Floats) -> Floats:
@@ -97,10 +117,12 @@ def _pressure(setup: Setup, gradient: Floats) -> Floats:
     return pressure.reshape(gradient.shape).max(axis=0)
 
 
-def _likeliest(setup: Setup, coef: Floats, pressure: Floats, held: NDArray[np.bool_]) -> Indices:
+def _likeliest(
+    setup: Setup, coef: Floats, pressure: Floats, held: NDArray[np.bool_], entrants: float
+) -> Indices:
     terms = setup.terms
     chosen = held | coef.any(axis=0) | np.isinf(pressure) | (terms.lower > 0) | (terms.upper < 0)
-    spare = FEWEST_SPARE + int(SPARE_SHARE * chosen.sum())
+    spare = FEWEST_SPARE + int(SPARE_PER_ENTRANT * entrants + held.sum() / 2)
     if chosen.sum() + spare >= len(chosen):
         return np.arange(len(chosen))
     chosen[np.argpartition(np.where(chosen, 1.0, -pressure), spare)[:spare]] = True

@@ -109,12 +109,19 @@ def prepare(problem: Problem, terms: Terms) -> Setup:
     return Setup(working, terms, problem.total_weight, shift, scale, plain, null, start)
 
 
-def scores(problem: Problem, coef: Floats) -> Floats:
-    """The weighted gradient of each row's loss (fitted, rows)."""
-    family = problem.family
-    return problem.weighed(
-        family.evaluate(family.score, problem.eta(coef), problem.y)[1 + problem.fitted]
-    )
+def scores(problem: Problem, *coefs: Floats) -> Floats:
+    """The weighted gradient of each row's loss (fitted, rows) at each of `coefs`, stacked."""
+    family, fitted = problem.family, problem.fitted
+    pulls = problem.design.times(np.concatenate(coefs))
+    for own in np.split(pulls, len(coefs)):
+        eta = (
+            np.zeros((family.predictors, len(problem.y)))
+            if problem.offset is None
+            else problem.offset.copy()
+        )
+        eta[fitted] += own
+        own[:] = problem.weighed(family.evaluate(family.score, eta, problem.y)[1 + fitted])
+    return pulls
 
 
 def _describe(problem: Problem) -> tuple[Floats, Floats, NDArray[np.bool_]]:

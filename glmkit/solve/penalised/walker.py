@@ -23,6 +23,7 @@ OWN_SHARE, LARGEST_SHARE = 3e-6, 3e-7
 PATH_ACCURACY = 2e-7
 MOST_STINTS = 20
 ANCHOR_FALL = 1e-3
+LOSS_OVER_OBJECTIVE = 1e6
 NO_GAIN = 1e-20  # of the objective
 
 
@@ -61,9 +62,15 @@ class Walker:
             for given in (setup.start, coef)
         )
         self.run: Run | None = None
+        self.reported: Point | None = None
+        self.passed: list[tuple[float, Floats]] = []
         self.anchor: Point | None = None
         self.wasted = 0.0  # the cost of the passes that a newer Hessian would have saved
         self.deviance_offset = setup.deviance_offset
+
+    def remember(self, passed: list[tuple[float, Floats]]) -> None:
+        """Take in earlier alphas and their optima over all the columns."""
+        self.passed = [(alpha, self.problem.flat(coef[:, self.columns])) for alpha, coef in passed]
 
     def solve(self, alpha: float, precise: bool) -> Stop:
         """The coefficients themselves are accurate if `precise`, and otherwise the objective."""
@@ -72,23 +79,41 @@ class Walker:
             accuracy = 0.0 if precise else PATH_ACCURACY * self.objective
             objective = PenalisedObjective(self.problem, penalty, accuracy / 4)
             objective.anchor = None if precise else self._anchor(objective)
-            goal = Goal(report=True, measure=self._error if precise else partial(_excess, accuracy))
+            objective.guess = self._extrapolated(alpha)
+            goal = Goal(measure=self._error if precise else partial(_excess, accuracy))
             run, on_boundary = self._converge(objective, goal)
             deviance = self._deviance(objective, run)
             assumed, self.objective = self.objective, deviance / 2 + penalty.value(run.coef)
             if precise or not self.objective < assumed / 2:
+                self.passed = [*self.passed[-1:], (alpha, run.coef)]
                 coef = self.problem.matrix(run.coef)
                 return Stop(
                     alpha, self.columns, coef, deviance, self.objective, run.losses, on_boundary
                 )
 
     def _deviance(self, objective: PenalisedObjective, run: Run) -> float:
-        point = run.point
-        if not point.ask.report:
-            point = objective.evaluate(point.coef, Ask(report=True))
+        """It moves with the loss, so needs its own pass only once, or where rounding hides that."""
+        point, known = run.point, self.reported
+        if known is None or point.sums[sweep.LOSS_SIZE] > LOSS_OVER_OBJECTIVE * self.objective:
+            known = point if point.ask.report else objective.evaluate(point.coef, Ask(report=True))
+        self.reported = known
         # The last step was not evaluated, and is too short to need more than its slope.
-        rise = float(point.gradient @ (run.coef - point.coef))
-        return max(point.sums[sweep.DEVIANCE] + 2 * rise - self.deviance_offset, 0.0)
+        rise = (
+            point.sums[sweep.LOSS]
+            - known.sums[sweep.LOSS]
+            + float(point.gradient @ (run.coef - point.coef))
+        )
+        return max(known.sums[sweep.DEVIANCE] + 2 * rise - self.deviance_offset, 0.0)
+
+    def _extrapolated(self, alpha: float) -> Floats | None:
+        """The line through the last two optima, without crossing 0 or a bound."""
+        if len({passed for passed, _ in self.passed}) < 2:
+            return None
+        (first, earlier), (second, later) = self.passed[-2:]
+        guess = later + (later - earlier) * (alpha - second) / (second - first)
+        return np.clip(
+            np.where(guess * later > 0, guess, 0.0), self.penalty.lower, self.penalty.upper
+        )
 
     def _anchor(self, objective: PenalisedObjective) -> Point | None:
         """A quadratic loss needs no pass after the first, until its fall swamps the rounding."""
@@ -147,9 +172,7 @@ class Walker:
         last = self.run
         if last is not None and self.wasted <= objective.hessian_cost:
             assert isinstance(last.model.metric, ProximalMetric)
-            metric = replace(
-                last.model.metric, penalty=objective.penalty, accuracy=objective.accuracy
-            )
+            metric = objective.proximal(last.model.metric.hessian)
             point = objective.priced(replace(last.point, hessian=None))
             run = minimise(objective, point, goal, replace(last.model, metric=metric))
             self.wasted += max(len(run.losses) - 2, 0) * objective.pass_cost
