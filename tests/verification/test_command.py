@@ -26,7 +26,7 @@ def test_a_sound_family_gets_a_row_and_succeeds(capsys):
     assert header.split()[:4] == ["family", "link", "loss", "gradient"]
     assert row.split()[:2] == ["poisson", "log"]
     assert all(float(cell) <= 16 for cell in row.split()[2:-1])
-    assert "To repeat these points, add --seed 1." in rest
+    assert "These points are from --seed 1." in rest
 
 
 def test_a_wrong_kernel_fails_and_is_located(capsys, monkeypatch):
