@@ -102,10 +102,8 @@ def cv(
     >>> np.flatnonzero(chosen.fit_1se.coef[1:])
     array([0, 1])
     """
-    settings, drawn = (
-        Settings(l1_ratio, standardize, penalty_factor, groups, bounds),
-        isinstance(folds, int | np.integer),
-    )
+    settings = Settings(l1_ratio, standardize, penalty_factor, groups, bounds)
+    drawn = isinstance(folds, int | np.integer)
     if not (drawn or isinstance(folds, str) or np.ndim(folds)):
         raise InputError(f"folds must be a count, a column name or each row's fold, not {folds!r}")
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
@@ -113,11 +111,8 @@ def cv(
         X, y, data, intercept, extras | {"folds": None if drawn else folds}, context
     )
     with working(given) as bar:
-        observations, terms = (
-            observe(given, resolve(family, link), every_class=True),
-            settings.terms(given.coding),
-        )
-        problem = observations.problem
+        observations = observe(given, resolve(family, link), every_class=True)
+        problem, terms = observations.problem, settings.terms(given.coding)
         fold = _draw(observations, folds, seed) if drawn else given.extras["folds"]
         sizes = np.bincount(fold, problem.row_weights)
         if not 2 <= (count := np.count_nonzero(sizes)) <= MOST_FOLDS:
@@ -167,17 +162,12 @@ def _held_out(
     """The held rows' mean deviance at each alpha. They weigh nothing in the fit or the scaling."""
     setup = prepare(replace(problem, weights=problem.row_weights * ~held), terms)
     test, family = problem.take(np.flatnonzero(held & (problem.row_weights > 0))), problem.family
-    scores, edges = [], np.array(family.eta_range)
-    limits = np.where(
-        np.isinf(edges),
-        edges,
-        edges
-        + EDGE_MARGIN * (null_eta(family, problem.y, problem.weights, problem.fitted)[0] - edges),
-    )
+    edges, scores = np.array(family.eta_range), []
+    average = null_eta(family, problem.y, problem.weights, problem.fitted)[0]
+    limits = np.where(np.isinf(edges), edges, edges + EDGE_MARGIN * (average - edges))
     for stop in trace(setup, alphas, bar):
         eta = conclusion.estimate(setup, stop).eta(family, test.design, test.offset)
         deviance = unit_misfit(family, np.clip(eta, *limits), test.y)[0]
-        scores.append(
-            np.average(np.where(deviance < ENDLESS**0.5, deviance, np.inf), weights=test.weights)
-        )
+        deviance[~(deviance < ENDLESS**0.5)] = np.inf
+        scores.append(np.average(deviance, weights=test.weights))
     return np.array(scores)

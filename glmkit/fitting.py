@@ -112,21 +112,7 @@ def fit(
     cov = covariance.check_kind(cov, cluster is not None, estimates_theta or chosen.predictors == 1)
     settings = Settings(l1_ratio, standardize, penalty_factor, groups, bounds)
     penalised = settings.apply_at(alpha)
-    if penalised and (firth or cov not in ("model", None)):
-        raise InputError(
-            "a fit with a penalty or bounds takes neither firth=True nor a robust cov="
-        )
-    if solver not in SOLVERS:
-        raise unknown("solver", solver, SOLVERS)
-    if solver == "gradient" and (penalised or firth):
-        raise InputError("solver='gradient' takes no penalty, no bounds and no firth=True")
-    if penalised or firth or solver == "gradient":
-        purpose = (
-            "firth=True" if firth else "a penalty or bounds" if penalised else "solver='gradient'"
-        )
-        require_shared_columns(chosen, purpose)
-    if firth:
-        _check_firth(chosen)
+    _check_method(chosen, solver, firth, penalised, cov)
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
     given = inputs.read(X, y, data, intercept, extras | {"cluster": cluster}, context, dispersion)
     design = given.rows.design
@@ -136,14 +122,13 @@ def fit(
         if estimates_theta:
             training, found = theta.estimate(observations, link, cov is not None)
             return report(training, cov, False, None, found)
+        problem = observations.problem
         if penalised:
-            solution = minimise_penalised(
-                observations.problem, settings.terms(given.coding, alpha > 0), alpha
-            )
+            solution = minimise_penalised(problem, settings.terms(given.coding, alpha > 0), alpha)
         elif solver == "gradient":
-            solution = ascend(observations.problem, cov is not None)
+            solution = ascend(problem, cov is not None)
         else:
-            solution = maximise(observations.problem, cov is not None, firth)
+            solution = maximise(problem, cov is not None, firth)
         penalty = {"alpha": float(alpha), "l1_ratio": float(l1_ratio)} if penalised else None
         return report(Training(observations, solution), None if penalised else cov, firth, penalty)
 
@@ -161,15 +146,28 @@ def report(
     return Fit(model, training)
 
 
-def _check_firth(family: Family) -> None:
-    if family.has_dispersion or family.response == "classes":
-        raise InputError(
-            f"firth=True is for binomial and count models, not the {family.name} family"
-        )
-    if np.isfinite(family.eta_range).any():
-        raise InputError(
-            f"firth=True needs a link that allows any η, and here {family.link} does not"
-        )
+def _check_method(
+    family: Family, solver: str, firth: bool, penalised: bool, cov: str | None
+) -> None:
+    """Refuse a departure from plain maximum likelihood that does not go with the rest."""
+    if solver not in SOLVERS:
+        raise unknown("solver", solver, SOLVERS)
+    departures = {
+        "firth=True": firth,
+        "a penalty or bounds": penalised,
+        "solver='gradient'": solver == "gradient",
+    }
+    if not (asked := [name for name, chosen in departures.items() if chosen]):
+        return
+    if len(asked) > 1:
+        raise InputError(f"{asked[0]} cannot be combined with {asked[1]}")
+    require_shared_columns(family, asked[0])
+    if penalised and cov not in ("model", None):
+        raise InputError("a penalised fit has no standard errors, robust or otherwise")
+    if firth and (family.has_dispersion or family.response == "classes"):
+        raise InputError(f"firth=True is for binomial and count models, not {family.name}")
+    if firth and np.isfinite(family.eta_range).any():
+        raise InputError(f"firth=True needs a link that allows any η, and {family.link} does not")
 
 
 def _model(

@@ -62,11 +62,8 @@ def as_binary(name: str, y: Floats | Categories, present: Any) -> tuple[Floats, 
         return y, (0, 1)
     labels = _used(name, y, present, "For proportions, use the binomial family")
     if set(labels.levels) <= {0, 1}:
-        boolean = isinstance(labels.levels[0], bool)
-        return np.array(labels.levels, np.float64)[labels.codes], (False, True) if boolean else (
-            0,
-            1,
-        )
+        classes = (False, True) if isinstance(labels.levels[0], bool) else (0, 1)
+        return np.array(labels.levels, np.float64)[labels.codes], classes
     if len(labels.levels) != 2:
         advice = (
             "It cannot be told whether that is a success: code it as 0 or 1"

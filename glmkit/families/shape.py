@@ -104,10 +104,9 @@ def limit_eta(family: Family, eta: Floats, drift: Floats, loose: Floats, zero: f
     """Predictors with the same means as that limit, where only their differences matter."""
     if family.response == "classes":  # Only the classes that keep up with the leader remain.
         leading = drift >= drift.max(axis=0) - zero
-        spread = np.where(leading, loose, -np.inf).max(axis=0) - np.where(
-            leading, loose, np.inf
-        ).min(axis=0)
-        return np.where(spread > zero, np.nan, np.where(leading, eta, -np.inf))
+        highest = loose.max(axis=0, where=leading, initial=-np.inf)
+        lowest = loose.min(axis=0, where=leading, initial=np.inf)
+        return np.where(highest - lowest > zero, np.nan, np.where(leading, eta, -np.inf))
     if family.response == "ordered":
         eta, drift, loose = (values - values[0] for values in (eta, drift, loose))
     return limit_each(eta, drift, loose, zero)

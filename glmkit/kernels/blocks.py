@@ -60,15 +60,9 @@ def open_block(storage: Storage, memory: Floats) -> Block:
     columns, values = storage.sparse[1], storage.sparse[2]
     if factors:
         columns, values = address, address + 4 * height * factors
+        address = values + 8 * height * factors
     entries = starts, simd.uint32s(columns), simd.doubles(values)
-    return Block(
-        x,
-        dense,
-        storage.sparse[0] + factors != 0,
-        *entries,
-        weighted,
-        address + 12 * height * factors,
-    )
+    return Block(x, dense, columns != 0, *entries, weighted, address)
 
 
 @inner

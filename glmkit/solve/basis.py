@@ -124,10 +124,8 @@ def reweighted(basis: Basis, coef: Floats) -> Basis:
     """A basis for this one's columns that is well conditioned under the weights at `coef`."""
     problem, family = basis.problem, basis.problem.family
     curvature = family.evaluate(family.expected, problem.eta(coef), problem.y)
-    diagonal = problem.fitted * (problem.fitted + 3) // 2
-    return _reduced(basis, np.nan_to_num(problem.weighed(curvature[diagonal].sum(axis=0))), False)[
-        0
-    ]
+    weights = np.nan_to_num(problem.weighed(curvature[problem.diagonal].sum(axis=0)))
+    return _reduced(basis, weights, drop=False)[0]
 
 
 def _reduced(basis: Basis, weights: Floats, drop: bool) -> tuple[Basis, Floats]:
@@ -135,7 +133,8 @@ def _reduced(basis: Basis, weights: Floats, drop: bool) -> tuple[Basis, Floats]:
     gram = design.gram(weights)
     columns = rank.Columns(
         gram,
-        basis.blur(gram, weights.sum()),
+        # Rounding in the data bears on its rank, and not on how well it can be conditioned.
+        basis.blur(gram, weights.sum() if drop else 0.0),
         combine=lambda t: design.times(t[None])[0],
         weigh=lambda z: z * weights,
         project=lambda v: design.transposed_times(v[None])[0],
@@ -146,11 +145,8 @@ def _reduced(basis: Basis, weights: Floats, drop: bool) -> tuple[Basis, Floats]:
     )
     found = rank.reduce(columns, groups, drop)
 
-    matrix, cancelled, chosen = (
-        found.combinations,
-        basis.cancelled.copy(),
-        np.arange(design.columns),
-    )
+    matrix, cancelled = found.combinations, basis.cancelled.copy()
+    chosen = np.arange(design.columns)
     present = problem.row_weights > 0
     for j, values in found.formed.items():
         scale = 1 / (np.abs(values[present]).max() or 1.0)

@@ -61,16 +61,13 @@ def _investigate(
     current, limit, stint = base, None, None
     for _ in range(MOST_STINTS):
         if starts and (found := separation.find(base, limit, starts[0])):
-            current, limit, starts = replace(base, problem=found.problem), found, []
-            if (
-                base.problem.free is not None
-            ):  # Holding some cuts at 0 can put a plain start out of order.
-                starts = [found.start]
+            current, limit = replace(base, problem=found.problem), found
+            # Holding some cuts at 0 can put a plain start out of order.
+            starts = [] if base.problem.free is None else [found.start]
         elif stint and stint.settled:
             if (rival := _better_peak(stint)) is None:
-                return replace(
-                    stint, run=replace(stint.run, losses=[*losses, stint.run.point.loss])
-                ), limit
+                whole = replace(stint.run, losses=[*losses, stint.run.point.loss])
+                return replace(stint, run=whole), limit
             starts = [rival]
         stint = advance(current, starts, goal)
         collapse.require_spread(stint.basis.problem, _working(stint))
@@ -124,6 +121,8 @@ def _failure(problem: Problem) -> ConvergenceError:
     family = problem.family
     return ConvergenceError(
         f"the {family.name} fit with the {family.link} link did not converge. Its likelihood may "
-        "have no maximum on this data: check that the link can reach the responses' averages, "
-        "or try another link" + ", or fewer terms in dispersion=" * is_paired(family)
+        "have no maximum on this data: look for a group whose responses all lie at an end of the "
+        "support, or whose average the link cannot reach"
+        + ". Fewer terms in dispersion= may help"
+        * is_paired(family)
     )

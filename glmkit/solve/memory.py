@@ -4,9 +4,8 @@ from glmkit.errors import ModelTooLargeError
 from glmkit.solve.problem import Problem
 from glmkit.threads import get_threads
 
-MATRICES = (
-    8  # held at once: the Hessians of two points, their factors, the basis and the covariance
-)
+# Held at once: the Hessians of two points, their factors, the basis and the covariance.
+MATRICES = 8
 ALWAYS_FITS = 2**28  # bytes
 
 

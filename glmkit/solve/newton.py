@@ -92,15 +92,11 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
             distance = gain * _standard_errors(objective, point, model, decrement) / goal.tolerance
 
         exact = fresh and model.stride == 1
-        converged = model.faithful and (
-            (
-                distance <= 1
-                and (family.quadratic or not goal.watches_drift or _settled(point, step))
-            )
-            or _is_rounding(
-                objective, point, step, (exact or family.quadratic) and not fell and ratio > 0.5
-            )
-        )
+        near = distance <= 1
+        if near and goal.watches_drift and not family.quadratic:
+            near = _settled(point, step)
+        stalled = (exact or family.quadratic) and not fell and ratio > 0.5
+        converged = model.faithful and (near or _is_rounding(objective, point, step, stalled))
         troubled = goal.wary and not model.metric.well_conditioned
         if converged or troubled or hessians > MOST_HESSIANS or len(losses) > goal.steps:
             coef = point.coef + step if converged else point.coef

@@ -52,6 +52,11 @@ class Problem:
         )
         return self.fitted[int(every_class) :]
 
+    @property
+    def diagonal(self) -> NDArray[np.int64]:
+        """Where each fitted predictor's own curvature is, in a kernel's lower triangle."""
+        return self.fitted * (self.fitted + 1) // 2 + self.fitted
+
     @cached_property
     def size(self) -> int:
         """The number of free coefficients."""

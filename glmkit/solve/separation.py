@@ -37,9 +37,7 @@ class Limit:
     direction: Floats  # (fitted, columns), scaled so that a margin below ZERO is rounding
     null: Floats  # (undetermined, fitted, columns): the directions that leave the limit unchanged
     orthonormal: Floats  # (fitted, columns, determined): see `rank.Reduction`
-    rounding: (
-        Floats  # (1 + undetermined,): how far the direction and each null vector may be from 0
-    )
+    rounding: Floats  # how far from 0 the held margins may be, for `direction` and each of `null`
     start: Floats  # coefficients of `problem` that keep the other margins where they were
     plateau: bool  # whether only a second predictor diverges, to another density
 

@@ -22,7 +22,7 @@ def minimise_penalised(problem: Problem, terms: Terms, alpha: float) -> Solution
 @np.errstate(all="ignore")
 def solution(setup: Setup, alpha: float) -> Solution:
     (stop,) = screening.walk(setup, [alpha], precise=True)
-    working, coef = setup.problem, widened(setup, stop)
+    working, coef = setup.problem, stop.widened(setup.problem.shape)
     point = Objective(working).evaluate(working.flat(coef), Ask(report=True))
     return Solution(estimate(setup, stop), working, coef, None, None, point, stop.losses)
 
@@ -33,16 +33,9 @@ def checksum(setup: Setup) -> int:
     return Objective(problem).evaluate(problem.flat(setup.start), Ask(report=True)).checksum
 
 
-def widened(setup: Setup, stop: Stop) -> Floats:
-    """A stop's working coefficients, for every column."""
-    coef = np.zeros(setup.problem.shape)
-    coef[:, stop.columns] = stop.coef
-    return coef
-
-
 def estimate(setup: Setup, stop: Stop) -> Estimate:
     """Only the plain columns can be aliased or separate, so that is as in the null fit."""
-    null, plain, working = setup.null.estimate, setup.plain, widened(setup, stop)
+    null, plain, working = setup.null.estimate, setup.plain, stop.widened(setup.problem.shape)
     finite = setup.original(working)
     rows = slice(len(finite) - len(null.fitted), None)
 
@@ -57,13 +50,10 @@ def estimate(setup: Setup, stop: Stop) -> Estimate:
     shown[rows, plain] = np.where(np.isfinite(null.shown), finite[rows, plain], null.shown)
     shown[:, plain[null.aliased]], aliased[plain] = np.nan, null.aliased
     used = int(np.count_nonzero(np.delete(working, plain, axis=1)))
+    status = "boundary" if stop.on_boundary else "converged"
     return replace(
         null,
-        status=null.status
-        if null.direction is not None
-        else "boundary"
-        if stop.on_boundary
-        else "converged",
+        status="separated" if null.status == "separated" else status,
         fitted=setup.problem.fitted,
         finite=finite,
         aliased=aliased,

@@ -21,9 +21,8 @@ from glmkit.solve.penalised.penalty import Indices, Penalty
 from glmkit.solve.problem import Problem
 from glmkit.threads import over_rows
 
-RESIDUAL = (
-    0.02  # Conjugate gradients stop at this share of the first residual. Newton does the rest.
-)
+# Conjugate gradients stop at this share of the first residual. Newton does the rest.
+RESIDUAL = 0.02
 MOST_PRODUCTS = 500
 PROXIMAL_STEPS = 4
 # A sweep of coordinate descent costs about as much as a factorisation of this many columns.
@@ -124,11 +123,10 @@ class Implicit:
         """For each predictor, the columns' sums and squares under its own curvature."""
         problem, step = self.problem, max(1, 2**22 // self.problem.family.predictors**2)
         assert problem.offset is not None
-        diagonal = problem.fitted * (problem.fitted + 3) // 2
         curvature = [
             problem.family.evaluate(
                 self.kernel, problem.offset[:, at : at + step], problem.y[at : at + step]
-            )[diagonal]
+            )[problem.diagonal]
             for at in range(0, problem.design.rows, step)
         ]
         return problem.design.moments(problem.weighed(np.hstack(curvature)))
@@ -179,10 +177,8 @@ class Implicit:
         """Preconditioned conjugate gradients, which stop early and at a flat direction."""
         free = np.zeros(len(vector), bool)
         free[chosen] = True
-        precondition, residual = (
-            self._preconditioner(free, bend.diagonal - bend.u**2),
-            vector * free,
-        )
+        precondition = self._preconditioner(free, bend.diagonal - bend.u**2)
+        residual = vector * free
         solution, direction = np.zeros(len(vector)), precondition(residual)
         size = first = residual @ direction
         for _ in range(MOST_PRODUCTS):

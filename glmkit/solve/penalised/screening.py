@@ -18,8 +18,8 @@ from glmkit.solve.penalised.walker import Stop, Walker
 FEW_COEFFICIENTS = 500  # Up to this many, all the columns take part.
 # Columns taken beyond those in use: a few, and some for each that is expected to enter.
 FEWEST_SPARE, SPARE_PER_ENTRANT = 250, 1.8
-ROOM_SHARE = 0.25
-LONGEST_BATCH = 12
+ROOM_SHARE = 0.25  # A batch ends once this share of its spare columns has entered.
+LONGEST_BATCH = 12  # alphas
 BATCH_ENTRIES = 2**24
 SLACK = 1e-7  # A column at the very point of entering may be left out.
 # With fewer rows than this for each column, a lasso goes to a much smaller alpha by stages, which
@@ -54,9 +54,8 @@ def walk(setup: Setup, alphas: Sequence[float], precise: bool) -> Iterator[Stop]
     if screened:
         stops = _screened(setup, stages, objective)
     else:
-        stops = starmap(
-            Walker(setup, np.arange(problem.shape[1]), setup.start, objective).solve, stages
-        )
+        walker = Walker(setup, np.arange(problem.shape[1]), setup.start, objective)
+        stops = starmap(walker.solve, stages)
     wanted = set(alphas)
     return (stop for stop in stops if stop.alpha in wanted)
 
@@ -64,13 +63,8 @@ def walk(setup: Setup, alphas: Sequence[float], precise: bool) -> Iterator[Stop]
 def _screened(setup: Setup, stages: list[tuple[float, bool]], objective: float) -> Iterator[Stop]:
     problem, coef = setup.problem, setup.start
     pressure = _pressure(setup, setup.gradient)
-    longest = max(
-        1,
-        min(
-            LONGEST_BATCH, BATCH_ENTRIES // (len(coef) * max(problem.design.rows, problem.shape[1]))
-        ),
-    )
-    length = longest
+    entries = len(coef) * max(problem.design.rows, problem.shape[1])  # for each alpha in a batch
+    length = longest = int(np.clip(BATCH_ENTRIES // entries, 1, LONGEST_BATCH))
     held = np.zeros(problem.shape[1], bool)  # the columns of a try that failed
     entering = 0.0  # columns for each alpha
     passed: list[tuple[float, Floats]] = []
@@ -78,20 +72,15 @@ def _screened(setup: Setup, stages: list[tuple[float, bool]], objective: float) 
         columns = _likeliest(setup, coef, pressure, held, entering * length)
         walker = Walker(setup, columns, coef, objective)
         walker.remember(passed)
-        stops = _while_there_is_room(walker, stages[:length], int(coef.any(axis=0).sum()))
-        entering = np.count_nonzero(
-            stops[-1].coef.any(axis=0) & ~coef[:, columns].any(axis=0)
-        ) / len(stops)
+        used = coef[:, columns].any(axis=0)
+        stops = _while_there_is_room(walker, stages[:length], int(used.sum()))
+        entering = (stops[-1].coef.any(axis=0) & ~used).sum() / len(stops)
         pulls = scores(walker.problem, *(stop.coef for stop in stops))
         gradients = problem.design.transposed_times(pulls).reshape(len(stops), *problem.shape)
         length, held = min(2 * length, longest), np.zeros_like(held)
         for done, (stop, gradient) in enumerate(zip(stops, gradients, strict=True)):
-            coef, objective, pressure = (
-                np.zeros(problem.shape),
-                stop.objective,
-                _pressure(setup, gradient),
-            )
-            coef[:, columns] = stop.coef
+            coef, objective = stop.widened(problem.shape), stop.objective
+            pressure = _pressure(setup, gradient)
             if np.delete(pressure, columns).max(initial=0.0) > stop.alpha * (1 + SLACK):
                 length, held[columns] = max(done, 1), not done
                 break

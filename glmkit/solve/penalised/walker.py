@@ -22,8 +22,8 @@ from glmkit.solve.starts import from_sample
 OWN_SHARE, LARGEST_SHARE = 3e-6, 3e-7
 PATH_ACCURACY = 2e-7
 MOST_STINTS = 20
-ANCHOR_FALL = 1e-3
-LOSS_OVER_OBJECTIVE = 1e6
+ANCHOR_FALL = 1e-3  # A parabola is anchored again once the objective has fallen to this share.
+LOSS_OVER_OBJECTIVE = 1e6  # Beyond this, the loss's rounding would show in the objective.
 NO_GAIN = 1e-20  # of the objective
 
 
@@ -38,6 +38,12 @@ class Stop:
     objective: float
     losses: list[float]
     on_boundary: bool
+
+    def widened(self, shape: tuple[int, int]) -> Floats:
+        """The coefficients of every column."""
+        coef = np.zeros(shape)
+        coef[:, self.columns] = self.coef
+        return coef
 
 
 def _excess(accuracy: float, coef: Floats, step: Floats, decrement: float) -> float:
