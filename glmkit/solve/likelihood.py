@@ -36,7 +36,7 @@ def maximise(
     """
     require_room(problem)
     problem, goal = problem.anchor(), Goal(report=True, information=information)
-    basis, start, losses = bases.standardised(problem), None, []
+    basis, start, losses, peak = bases.standardised(problem), None, [], None
     if basis.cancelled.max(initial=0.0) < bases.HEAVY_CENTRING and not firth:
         guesses = [] if guess is None else [basis.working(guess)]
         quick = Stint(basis, descend(Objective(basis.problem), replace(goal, wary=True), guesses))
@@ -46,11 +46,16 @@ def maximise(
         if quick.settled and not boundary.touches(basis.problem, reached):
             if (rival := _better_peak(quick)) is None:
                 return conclude(quick, goal)
-            start = rival
+            start, peak = rival, quick
 
     base, aliases = bases.independent(bases.standardised(problem, every_row=True))
     starts = [] if start is None or len(aliases) else [base.working(start)]
-    stint, limit = _firth(base) if firth else _investigate(base, starts, goal, losses[:-1])
+    try:
+        stint, limit = _firth(base) if firth else _investigate(base, starts, goal, losses[:-1])
+    except ConvergenceError:
+        if peak is None:
+            raise
+        return conclude(peak, goal)  # The rival start led up a slope with no top.
     return conclude(stint, goal, base, aliases, limit)
 
 

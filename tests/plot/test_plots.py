@@ -219,3 +219,13 @@ def test_a_multinomial_path_names_the_classes(ax):
 def test_what_cannot_be_drawn_is_refused(fit, draw, message):
     with pytest.raises(glmkit.InputError, match=message):
         draw(fit)
+
+
+def test_a_qq_plot_counts_repeated_rows():
+    values, counts = np.unique(
+        np.random.default_rng(0).normal(size=500).round(1), return_counts=True
+    )
+    grouped = glmkit.fit("y ~ 1", {"y": values}, family="gaussian", frequency=counts)
+    spelt = glmkit.fit("y ~ 1", {"y": values.repeat(counts)}, family="gaussian")
+    points = [glmkit.plot.qq(fit).artists["points"].get_offsets() for fit in (grouped, spelt)]
+    np.testing.assert_allclose(*points, atol=1e-9)

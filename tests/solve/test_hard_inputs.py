@@ -93,6 +93,18 @@ def test_groups_whose_means_differ_by_twenty_orders():
     check(np.c_[group, Z[:, 0]], y * np.where(group, 1e12, 1e-8), "gamma", "log")
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_slope_with_no_top_does_not_displace_a_peak(seed):
+    # The inverse Gaussian's loss levels off as a mean grows, so far starts can climb for ever.
+    random = np.random.default_rng(seed)
+    X = np.c_[random.random(30) < 0.2, random.normal(size=30)]
+    y = random.gamma(0.3, size=30)
+    fit = glmkit.fit(X, y, family="inverse_gaussian")
+    scores = (y - fit.fitted) / fit.fitted / fit.fitted
+    design = np.c_[np.ones(30), X]
+    assert (np.abs(scores @ design) < 1e-5 * (np.abs(scores) @ np.abs(design))).all()
+
+
 def test_a_restricted_link_finds_a_valid_start_without_an_intercept():
     x = np.arange(1.0, 9)
     X, y = np.c_[x, 9 - x], np.array([1, 0, 2, 1, 5, 9, 14, 30])
