@@ -135,3 +135,10 @@ def test_timestamps_and_aliased_columns_leave_theta_alone():
     assert len(caught) == 1
     assert_close([fit.coef["t"], fit.se["t"]], [plain.coef["age"], plain.se["age"]])
     assert_close(fit.constants_se["theta"], plain.constants_se["theta"])
+
+
+def test_simulation_with_weights_follows_the_model_that_was_fitted():
+    y = np.random.default_rng(0).negative_binomial(2, 0.3, 4000)
+    fit = glmkit.fit(np.zeros((4000, 0)), y, family="negative_binomial", weights=5)
+    mean, theta = np.exp(fit.coef[0]), fit.constants["theta"]
+    assert fit.simulate(20, seed=0).var() == pytest.approx(mean + mean**2 / theta, rel=0.05)
