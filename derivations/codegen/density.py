@@ -4,7 +4,7 @@ import sympy as sp
 
 from derivations.algebra import expand_logs
 from derivations.codegen import emit
-from derivations.codegen.printing import source, stirling_error
+from derivations.codegen.printing import log1p, source, stirling_error
 from derivations.codegen.rewrite import in_gamma
 from derivations.codegen.subject import STATISTIC, Subject
 from derivations.domain import Domain, ends, sign
@@ -31,9 +31,22 @@ def _arguments(subject: Subject, *leading: str) -> list[str]:
     return [*leading, *map(str, subject.constants.values())]
 
 
+def _excess_over_one(t: sp.Expr) -> sp.Expr | None:
+    """exp(t) − 1, factored, if t is made of logarithms that would cancel where it is near 0."""
+    if not any(call.args[0].is_Add for call in t.atoms(sp.log)):
+        return None
+    product = sp.Mul(*map(sp.exp, sp.Add.make_args(t)))
+    rational = all(power.exp.is_Integer for power in product.atoms(sp.Pow))
+    return sp.factor(product - 1) if rational and not product.has(sp.log) else None
+
+
 def statistic(subject: Subject) -> str:
     """The function that gives T(y)."""
-    texts = {"t": _text(subject, subject.form.sufficient_statistic)}
+    t = subject.form.sufficient_statistic
+    texts = {"t": _text(subject, t)}
+    if (excess := _excess_over_one(t)) is not None:
+        near_zero = _text(subject, log1p(excess))
+        texts["t"] = f"{near_zero} if abs({_text(subject, excess)}) < 0.5 else {texts['t']}"
     arguments = _arguments(subject, "eta", "y")
     return emit.function("statistic", arguments, "The sufficient statistic.", texts, "(t,)")
 

@@ -115,7 +115,12 @@ def _orientations(expression: sp.Expr) -> list[sp.Expr]:
         return int(order == 0) + zeta(s, 2, order) if a == 1 else zeta(s, a, order)
 
     series = expression.replace(zeta, less_one)  # Its first term would hide the rest from a log.
-    return list(dict.fromkeys([expression, from_tail(1), from_tail(-1), series]))
+    angle = sp.Wild("angle")
+    half = log1p(-2 * sp.sin(angle / 2) ** 2)
+    halved = expression.replace(sp.log(abs(sp.cos(angle))), half).replace(
+        sp.log(sp.cos(angle)), half
+    )
+    return list(dict.fromkeys([expression, from_tail(1), from_tail(-1), series, halved]))
 
 
 @functools.lru_cache(maxsize=4096)

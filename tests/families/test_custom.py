@@ -129,3 +129,20 @@ def test_numerical_inversion_says_which_means_are_out_of_reach():
     eta, inside = numerical.invert(lambda x: special.expit(-x), targets, (-np.inf, np.inf), 0.0)
     assert inside.tolist() == [False, True, True, True, False]
     np.testing.assert_allclose(eta[inside], -special.logit(targets[inside]), rtol=1e-12)
+
+
+def test_a_statistic_keeps_its_digits_where_its_logarithms_cancel():
+    density = a * sp.exp(-y) / (1 + sp.exp(-y)) ** (a + 1)
+    positive = sp.Interval.open(0, sp.oo)
+    skewed = derivations.derive(density, y, support=sp.S.Reals, params={a: positive})
+    responses = np.array([-5.0, 0.3, 30.0, 800.0])
+    statistic = resolve(skewed, {"a": "log"}).statistic(responses)
+    np.testing.assert_allclose(statistic, special.log_expit(responses), rtol=1e-14)
+
+
+def test_the_log_of_a_cosine_keeps_its_digits_near_zero():
+    density = sp.cos(a) * sp.exp(a * y) / (2 * sp.cosh(sp.pi * y / 2))
+    angles = sp.Interval.open(-sp.pi / 2, sp.pi / 2)
+    secant = resolve(derivations.derive(density, y, support=sp.S.Reals, params={a: angles}))
+    loss = secant.evaluate(secant.score, np.array([[1e-9]]), np.zeros(1))[0, 0]
+    assert loss == pytest.approx(5e-19, rel=1e-12, abs=0)
