@@ -101,10 +101,6 @@ class Encoder:
         return {} if self.second is None else self.layouts[1].terms
 
     @property
-    def second_has_intercept(self) -> bool:
-        return self.second is not None and self.model.sides[1].intercept
-
-    @property
     def needs_offset(self) -> bool:
         """Whether the offset was an array, which `encode` cannot apply to new rows."""
         return self.extra_names.get("offset", "") is None
