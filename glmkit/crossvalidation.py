@@ -11,17 +11,20 @@ from numpy.typing import NDArray
 from glmkit import labelling
 from glmkit.data import arrays, inputs
 from glmkit.data.columns import Floats
+from glmkit.data.feeds import Feed
+from glmkit.data.sources import Source
+from glmkit.dataset import gather
 from glmkit.errors import InputError
 from glmkit.families import resolve
 from glmkit.families.shape import null_eta
 from glmkit.inference.goodness import ENDLESS, unit_misfit
-from glmkit.observations import Observations, observe
+from glmkit.observations import Choices, Observations
 from glmkit.paths import Path, grid, trace, working
 from glmkit.penalties import Settings
 from glmkit.results import Fit
 from glmkit.solve.penalised import conclusion
 from glmkit.solve.penalised.setup import Terms, prepare
-from glmkit.solve.problem import Problem
+from glmkit.solve.problem import Block
 
 MOST_FOLDS = 10_000
 # A held-out row predicted beyond the edge of the link's range is scored this share of the way back
@@ -107,12 +110,12 @@ def cv(
     if not (drawn or isinstance(folds, str) or np.ndim(folds)):
         raise InputError(f"folds must be a count, a column name or each row's fold, not {folds!r}")
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
-    given = inputs.read(
-        X, y, data, intercept, extras | {"folds": None if drawn else folds}, context
-    )
-    with working(given) as bar:
-        observations = observe(given, resolve(family, link), every_class=True)
-        problem, terms = observations.problem, settings.terms(given.coding)
+    extras["folds"] = None if drawn else folds
+    given = inputs.read(inputs.Call.of(X, y, data, intercept, extras, context))
+    with working(feed := Feed(Source(given))) as bar:
+        dataset = gather(feed, resolve(family, link), Choices(every_class=True))
+        observations, terms = dataset.whole(), settings.terms(given.coding)
+        problem = observations.problem
         fold = _draw(observations, folds, seed) if drawn else given.extras["folds"]
         sizes = np.bincount(fold, problem.row_weights)
         if not 2 <= (count := np.count_nonzero(sizes)) <= MOST_FOLDS:
@@ -120,7 +123,7 @@ def cv(
         setup = prepare(problem, terms)
         chosen = grid(setup, alphas)
         bar.total = len(chosen) * (count + 1)
-        whole = Path(observations, setup, trace(setup, chosen, bar))
+        whole = Path(dataset, setup, trace(setup, chosen, bar))
         scores = np.array(
             [_held_out(problem, fold == k, terms, chosen, bar) for k in np.flatnonzero(sizes)]
         )
@@ -157,7 +160,7 @@ def _draw(observations: Observations, count: int, seed: int) -> NDArray[np.intp]
 
 
 def _held_out(
-    problem: Problem, held: NDArray[np.bool_], terms: Terms, alphas: Floats, bar: Any
+    problem: Block, held: NDArray[np.bool_], terms: Terms, alphas: Floats, bar: Any
 ) -> Floats:
     """The held rows' mean deviance at each alpha. They weigh nothing in the fit or the scaling."""
     setup = prepare(replace(problem, weights=problem.row_weights * ~held), terms)

@@ -1,13 +1,18 @@
 """The exceptions and warnings that glmkit raises."""
 
+import contextlib
 import difflib
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from types import FrameType
+from typing import Any
 
-SHOWN_CHOICES = 20
+SHOWN_CHOICES, SHOWN_VALUES = 20, 10
 _OURS = ("glmkit.", "formulaic.", "functools", "contextlib")
+_row_name: ContextVar[Callable[[int], str]] = ContextVar("row_name", default="row {}".format)
+_quiet = ContextVar("quiet", default=False)
 
 
 class InputError(ValueError):
@@ -51,6 +56,28 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"unknown {kind}: {name!r}. {hint}The choices are: {listed or 'none'}")
 
 
+def listing(values: Sequence[Any], spell: Callable[[Any], str] = repr) -> str:
+    """The first few values, for a message."""
+    more = f" and {len(values) - SHOWN_VALUES:,} more" if len(values) > SHOWN_VALUES else ""
+    return (", ".join(map(spell, values[:SHOWN_VALUES])) or "none") + more
+
+
+def row_name(row: Any) -> str:
+    """A row of the block in hand, as the caller can find it."""
+    return _row_name.get()(int(row))
+
+
+@contextlib.contextmanager
+def naming_rows(name: Callable[[int], str], quiet: bool = False) -> Iterator[None]:
+    """Work on part of the data, whose rows have these names. If `quiet`, it gives no warnings."""
+    tokens = _row_name.set(name), _quiet.set(quiet)
+    try:
+        yield
+    finally:
+        _row_name.reset(tokens[0])
+        _quiet.reset(tokens[1])
+
+
 def outside_caller() -> tuple[FrameType | None, int]:
     """The first frame outside glmkit, and how far up it is from this function's caller."""
     frame, level = inspect.currentframe(), 0
@@ -61,4 +88,5 @@ def outside_caller() -> tuple[FrameType | None, int]:
 
 def warn(message: str, category: type[GlmkitWarning] = GlmkitWarning) -> None:
     """Issue a warning from the caller's own line."""
-    warnings.warn(message, category, stacklevel=outside_caller()[1])
+    if not _quiet.get():
+        warnings.warn(message, category, stacklevel=outside_caller()[1])

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from glmkit import notices, theta
-from glmkit.data import inputs
+from glmkit.data import feeds
+from glmkit.data.inputs import Call
+from glmkit.dataset import gather
 from glmkit.errors import InputError, unknown
 from glmkit.families import Family, resolve
 from glmkit.inference import covariance, goodness
 from glmkit.model import Model, Theta, Training
-from glmkit.observations import observe, require_shared_columns
+from glmkit.observations import Choices, require_shared_columns
 from glmkit.penalties import Settings
 from glmkit.results import Fit
 from glmkit.solve.gradient import ascend
@@ -58,7 +60,9 @@ def fit(
     X : array, sparse matrix, data frame or str
         The predictors, a row for each observation, or a formula such as ``"y ~ age + region"``.
     y : array or table
-        The response or, with a formula, the table that holds its columns (also as `data`).
+        The response or, with a formula, the table that holds its columns (also as `data`). A
+        Parquet path, an Arrow dataset, a polars LazyFrame or a Dask DataFrame is read in batches,
+        and so is an X that is a Dask array or a large memmap.
     family : str, Derivation or glmkit.family(...)
         The distribution of the response, such as ``"bernoulli"``, ``"poisson"`` or ``"gamma"``.
     link : str, Link or dict, optional
@@ -114,23 +118,22 @@ def fit(
     penalised = settings.apply_at(alpha)
     _check_method(chosen, solver, firth, penalised, cov)
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
-    given = inputs.read(X, y, data, intercept, extras | {"cluster": cluster}, context, dispersion)
-    design = given.rows.design
-
-    with serial_blas(design.rows * design.columns):
-        observations = observe(given, chosen, reference, alpha > 0, levels)
+    call = Call.of(X, y, data, intercept, extras | {"cluster": cluster}, context, dispersion)
+    feed = feeds.read(call, chosen.response)
+    with serial_blas(feed.size):
+        dataset = gather(feed, chosen, Choices(reference, alpha > 0, levels))
         if estimates_theta:
-            training, found = theta.estimate(observations, link, cov is not None)
+            training, found = theta.estimate(dataset, link, cov is not None)
             return report(training, cov, False, None, found)
-        problem = observations.problem
+        problem, coding = dataset.problem, dataset.layout.coding
         if penalised:
-            solution = minimise_penalised(problem, settings.terms(given.coding, alpha > 0), alpha)
+            solution = minimise_penalised(problem, settings.terms(coding, alpha > 0), alpha)
         elif solver == "gradient":
             solution = ascend(problem, cov is not None)
         else:
             solution = maximise(problem, cov is not None, firth)
         penalty = {"alpha": float(alpha), "l1_ratio": float(l1_ratio)} if penalised else None
-        return report(Training(observations, solution), None if penalised else cov, firth, penalty)
+        return report(Training(dataset, solution), None if penalised else cov, firth, penalty)
 
 
 def report(
@@ -143,7 +146,9 @@ def report(
     """The result of a solved problem. This gives any warnings about it."""
     model = _model(training, cov, firth, penalty, found)
     notices.warn_of_status(model)
-    return Fit(model, training)
+    # Batches may be gone, or their cluster closed, by the time that these are asked for.
+    measures = None if training.dataset.problem.in_memory else goodness.measures(model, training)
+    return Fit(model, training, measures)
 
 
 def _check_method(
@@ -177,24 +182,24 @@ def _model(
     penalty: Mapping[str, float] | None,
     found: Theta | None,
 ) -> Model:
-    observations, solution = training.observations, training.solution
-    problem, kept = observations.problem, observations.inputs.rows.kept
+    dataset, solution = training.dataset, training.solution
+    problem, count = dataset.problem, dataset.problem.tally.observations
     # A multinomial row counts once for each class but one.
     values = len(problem.identified) if problem.free is None else 1
-    df_resid = problem.observations * values - solution.estimate.rank
+    df_resid = count * values - solution.estimate.rank
     deviance, pearson = goodness.misfit(problem, solution)
     dispersion = 1.0
     if problem.family.has_dispersion:
         dispersion = pearson / df_resid if df_resid > 0 else np.nan
     return Model(
-        layout=observations.layout,
+        layout=dataset.layout,
         estimate=solution.estimate,
         cov_kind=cov,
         cov_root=None if cov is None else covariance.root(training, cov, dispersion),
         firth=bool(firth),
         penalty=penalty,
-        n=_tidy(problem.observations),
-        dropped=0 if kept is None else int(np.count_nonzero(~kept)),
+        n=_tidy(count),
+        dropped=dataset.feed.dropped,
         df_resid=_tidy(df_resid),
         deviance=deviance,
         dispersion=dispersion,

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from glmkit.data.arrays import require_finite
 from glmkit.data.coding import Coding, Rows
 from glmkit.data.columns import Floats
-from glmkit.data.response import Categories
+from glmkit.dataset import Dataset
 from glmkit.errors import InputError
 from glmkit.families import Family, shape
 from glmkit.layout import Layout
@@ -140,18 +140,19 @@ class Model:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """The rows that a model was fitted to. Their design is the caller's own memory."""
+    """The rows that a model was fitted to. Their design is the caller's own memory, or files."""
 
-    observations: Observations
+    dataset: Dataset
     solution: Solution
+
+    @cached_property
+    def observations(self) -> Observations:
+        """All the rows as one block, which is an error if they do not fit in one."""
+        return self.dataset.whole()
 
     @property
     def has_labels(self) -> bool:
-        """Whether each response is one label, rather than a number or a proportion."""
-        inputs, response = self.observations.inputs, self.observations.problem.family.response
-        if response == "proportion":
-            return isinstance(inputs.y, Categories) and "trials" not in inputs.extras
-        return response != "number"
+        return self.observations.has_labels
 
     @property
     def rows(self) -> Rows:

@@ -4,10 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from glmkit.errors import AliasingWarning, BoundaryWarning, GlmkitWarning, SeparationWarning, warn
+from glmkit.errors import (
+    AliasingWarning,
+    BoundaryWarning,
+    GlmkitWarning,
+    SeparationWarning,
+    listing,
+    warn,
+)
 from glmkit.model import Model
-
-SHOWN_NAMES = 10
 
 _ALIASED = "These columns are combinations of earlier ones, so their coefficients are NaN: {}."
 _SEPARATED = (
@@ -31,10 +36,10 @@ _BOUNDARY = (
 def remarks(model: Model) -> Iterator[tuple[type[GlmkitWarning], str]]:
     estimate = model.estimate
     if estimate.alias_probe is not None:
-        yield AliasingWarning, _ALIASED.format(_listing(*_aliased(model)))
+        yield AliasingWarning, _ALIASED.format(_named(*_aliased(model)))
     if estimate.status == "converged":
         return
-    diverging = _listing(model.names, np.isinf(model.coef))
+    diverging = _named(model.names, np.isinf(model.coef))
     if estimate.status == "separated":
         # Only then are those ways open.
         plain = model.layout.free is None and model.theta is None
@@ -59,7 +64,5 @@ def warn_of_status(model: Model) -> None:
         warn(message, category)
 
 
-def _listing(names: Sequence[str], chosen: np.ndarray) -> str:
-    picked = [names[j] for j in np.flatnonzero(chosen).tolist()]
-    more = f" and {len(picked) - SHOWN_NAMES:,} more" if len(picked) > SHOWN_NAMES else ""
-    return ", ".join(picked[:SHOWN_NAMES]) + more
+def _named(names: Sequence[str], chosen: np.ndarray) -> str:
+    return listing([names[j] for j in np.flatnonzero(chosen).tolist()], str) if chosen.any() else ""

@@ -1,8 +1,7 @@
 """A call's rows as a family reads them: the response in numbers, and what each row weighs."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,19 +10,20 @@ from glmkit.data import arrays, response
 from glmkit.data.coding import Rows
 from glmkit.data.columns import Floats
 from glmkit.data.inputs import Inputs
+from glmkit.data.weights import FACTORS, combined
 from glmkit.errors import InputError
 from glmkit.families import Family
 from glmkit.families.shape import is_categorical, is_paired
 from glmkit.layout import Layout
-from glmkit.solve.problem import Problem
+from glmkit.solve.problem import Block
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Observations:
-    """The problem to solve, with the pieces that its weights were made from."""
+    """A block of the problem to solve, with the pieces that its weights were made from."""
 
     inputs: Inputs
-    problem: Problem
+    problem: Block
     layout: Layout
     rows: Rows  # joined by the layout, with a copy of the offset that the caller cannot edit
     weights: Floats | None  # prior weights, frequencies and trials, multiplied together
@@ -38,9 +38,11 @@ class Observations:
 
     @property
     def single_weights(self) -> Floats:
-        """The weight of one copy of each row."""
-        weights, frequency = self.problem.row_weights, self.frequency
-        return weights if frequency is None else weights / np.where(frequency > 0, frequency, 1.0)
+        return self.problem.single_weights
+
+    @property
+    def has_labels(self) -> bool:
+        return _is_labelled(self.inputs, self.layout.family)
 
     @property
     def trials(self) -> Floats:
@@ -48,33 +50,69 @@ class Observations:
         return self.inputs.extras.get("trials", self.single_weights)
 
 
-def observe(
-    inputs: Inputs,
-    family: Family,
-    reference: Any = None,
-    every_class: bool = False,
-    levels: Any = None,
-) -> Observations:
-    """With `every_class`, as under a penalty, a multinomial model has no reference class."""
-    if every_class:
+class Choices(NamedTuple):
+    """How to read a response of classes."""
+
+    reference: Any = None
+    every_class: bool = False  # Under a penalty, a multinomial model has no reference class.
+    levels: Any = None
+
+
+USUAL = Choices()
+
+
+def observe(inputs: Inputs, family: Family, choices: Choices = USUAL) -> Observations:
+    """Settle the classes and the coefficients' layout, from all the rows or a sample of them."""
+    if not inputs.rows.design.columns:
+        raise InputError("the model has no columns and no intercept, so there is nothing to fit")
+    if choices.every_class:
         require_shared_columns(family, "a penalty")
-    extras, weights = inputs.extras, _weights(inputs, family)
-    present = slice(None) if weights is None or weights.all() else weights > 0
-    y, classes = _response(inputs, family, present, levels)
+    weights, present = _weights(inputs, family)
+    if weights is not None:
+        factors = [name for name in FACTORS if name in inputs.extras]
+        if not weights.any():
+            raise InputError(f"no row has any weight: check {' and '.join(factors)}")
+        arrays.require_moderate(" × ".join(factors), weights)
+    y, classes = _response(inputs, family, present, choices.levels)
     if classes is not None and is_categorical(family):
         family = family.with_classes(len(classes))
-    fitted = _fitted(family, classes, reference, every_class)
+    fitted = _fitted(family, classes, choices.reference, choices.every_class)
     layout = Layout(family, inputs.coding, classes, fitted, inputs.second)
     if layout.free is not None:
         layout.require_distinct_names()
-    rows = layout.join(inputs.rows)
+    return divided(_assemble(inputs, layout, y, weights))
+
+
+def observe_batch(inputs: Inputs, layout: Layout) -> Observations:
+    """Rows of data whose layout is settled. They are yet to be `divided`."""
+    family, name = layout.family, inputs.coding.response_name
+    weights, present = _weights(inputs, family)
+    if layout.classes is not None and _is_labelled(inputs, family):
+        y = response.positions(name, inputs.y, present, layout.classes)
+    else:
+        y = _numbers(inputs, family, present, alone=False)
+    return _assemble(inputs, layout, y, weights)
+
+
+def _assemble(inputs: Inputs, layout: Layout, y: Floats, weights: Floats | None) -> Observations:
+    family, fitted, rows = layout.family, layout.fitted, layout.join(inputs.rows)
     if (offset := offset_matrix(rows.offset, family.predictors, fitted)) is not None:
         rows = replace(rows, offset=offset.T)
-    count = extras["frequency"][present].sum() if "frequency" in extras else len(y[present])
-    problem = Problem(rows.design, family, y, weights, offset, count, fitted, layout.free)
-    if "weights" in extras and is_paired(family) and family.weights_divide:
-        problem = _dividing(problem, extras["weights"], extras.get("frequency", 1.0))
-    return Observations(inputs, problem, layout, rows, weights)
+    block = Block(
+        rows.design, family, fitted, layout.free, False, y, weights, offset, inputs.extras
+    )
+    return Observations(inputs, block, layout, rows, weights)
+
+
+def divided(observations: Observations) -> Observations:
+    """Where a dispersion is modelled, prior weights divide it rather than multiply the loss."""
+    block, prior = observations.problem, observations.inputs.extras.get("weights")
+    if prior is None or not (is_paired(block.family) and block.family.weights_divide):
+        return observations
+    offset = np.zeros((2, len(prior))) if block.offset is None else block.offset.copy()
+    offset[1] -= np.log(np.where(prior > 0, prior, 1.0))
+    weights = (prior > 0) * np.asarray(block.extras.get("frequency", 1.0))
+    return replace(observations, problem=replace(block, weights=weights, offset=offset))
 
 
 def require_shared_columns(family: Family, purpose: str) -> None:
@@ -101,13 +139,6 @@ def _fitted(family: Family, classes: Any, reference: Any, every_class: bool) -> 
     return np.delete(every, _position(reference, classes))
 
 
-def _dividing(problem: Problem, prior: Floats, frequency: Floats | float) -> Problem:
-    """The problem in which prior weights divide the dispersion, rather than multiply the loss."""
-    offset = np.zeros((2, len(prior))) if problem.offset is None else problem.offset.copy()
-    offset[1] -= np.log(np.where(prior > 0, prior, 1.0))
-    return replace(problem, weights=(prior > 0) * np.asarray(frequency), offset=offset)
-
-
 def offset_matrix(
     offset: Floats | None, predictors: int, fitted: NDArray[np.int64]
 ) -> Floats | None:
@@ -126,46 +157,52 @@ def offset_matrix(
     return matrix
 
 
-def _weights(inputs: Inputs, family: Family) -> Floats | None:
-    given = {name: inputs.extras.get(name) for name in ("weights", "frequency", "trials")}
-    factors = {name: values for name, values in given.items() if values is not None}
-    if "trials" in factors and family.response != "proportion":
+def _weights(inputs: Inputs, family: Family) -> tuple[Floats | None, Any]:
+    """Each row's weight, and an index of the rows that have any."""
+    if "trials" in inputs.extras and family.response != "proportion":
         raise InputError(f"trials= is for the binomial families, not {family.name}")
-    for name, values in factors.items():
-        arrays.require(name, values >= 0, values, "must not be negative", inputs.rows.kept)
-    if not factors:
-        return None
-    if not (weights := reduce(np.multiply, factors.values())).any():
-        raise InputError(f"no row has any weight: check {' and '.join(factors)}")
-    arrays.require_moderate(" × ".join(factors), weights)
-    return weights
+    weights = combined(inputs.extras, inputs.rows.kept)
+    return weights, slice(None) if weights is None or weights.all() else weights > 0
+
+
+def _is_labelled(inputs: Inputs, family: Family) -> bool:
+    """Whether each response is one label, rather than a number or a proportion."""
+    if family.response == "proportion":
+        return isinstance(inputs.y, response.Categories) and "trials" not in inputs.extras
+    return family.response != "number"
 
 
 def _response(
     inputs: Inputs, family: Family, present: Any, levels: Any
 ) -> tuple[Floats, tuple[Any, ...] | None]:
-    name, given, trials = inputs.coding.response_name, inputs.y, inputs.extras.get("trials")
-    labelled = isinstance(given, response.Categories) and trials is None
+    name, given = inputs.coding.response_name, inputs.y
     if family.response == "ordered":
         return response.as_ordered(name, given, present, levels)
     if levels is not None:
         raise InputError(f"levels= is for the ordinal family, not {family.name}")
     if family.response == "classes":
         return response.as_classes(name, given, present)
-    if family.response == "binary" or (family.response == "proportion" and labelled):
+    if _is_labelled(inputs, family):
         return response.as_binary(name, given, present)
+    return _numbers(inputs, family, present), (0, 1) if family.response == "proportion" else None
 
-    y, kept = response.as_numbers(name, given, family.name), inputs.rows.kept
+
+def _numbers(inputs: Inputs, family: Family, present: Any, alone: bool = True) -> Floats:
+    """Rows that are not `alone`, but among other batches, may all be tiny."""
+    name, trials, kept = inputs.coding.response_name, inputs.extras.get("trials"), inputs.rows.kept
+    y = response.as_numbers(name, inputs.y, family.name)
     if trials is not None:
         arrays.require(name, (y >= 0) & (y <= trials), y, "must be between 0 and the trials", kept)
         y = y / np.where(trials > 0, trials, 1.0)
-    arrays.require_moderate(name, y[present])
-    if fault := family.unsupported(y[present]):
+    if not len(counted := y[present]):
+        return y
+    arrays.require_moderate(name, counted, 0.0 if alone else 1.0)
+    if fault := family.unsupported(counted):
         rows = np.arange(len(y))
         hint = " (to count successes, pass trials=)" if family.response == "proportion" else ""
         rule = f"must be {fault[1]} for the {family.name} family{hint}"
         arrays.require(name, rows != rows[present][fault[0]], y, rule, kept)
-    return y, (0, 1) if family.response == "proportion" else None
+    return y
 
 
 def _position(reference: Any, classes: tuple[Any, ...]) -> int:

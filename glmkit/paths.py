@@ -1,6 +1,5 @@
 """`path`: penalised fits along a sequence of alphas."""
 
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -8,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from glmkit import labelling
-from glmkit.data import arrays, inputs
+from glmkit import labelling, progress
+from glmkit.data import arrays, feeds
 from glmkit.data.columns import Floats
+from glmkit.data.inputs import Call
+from glmkit.dataset import Dataset, gather
 from glmkit.errors import DataChangedError, InputError
 from glmkit.families import resolve
 from glmkit.fitting import report
 from glmkit.model import Training
-from glmkit.observations import Observations, observe
+from glmkit.observations import Choices
 from glmkit.penalties import Settings
 from glmkit.results import Fit
 from glmkit.solve.penalised import conclusion, screening
@@ -28,7 +29,6 @@ MOST_ALPHAS = 10_000
 TALL_RATIO, WIDE_RATIO = 1e-4, 1e-2
 # A ridge never reaches 0, so its grid starts where that of this l1_ratio would.
 LEAST_L1_RATIO = 1e-3
-PATIENCE = 2.0  # seconds before a progress bar appears
 
 
 class Path:
@@ -43,8 +43,8 @@ class Path:
         The columns, intercept first.
     """
 
-    def __init__(self, observations: Observations, setup: Setup, stops: list[Stop]) -> None:
-        self._observations, self._setup, self._stops = observations, setup, stops
+    def __init__(self, dataset: Dataset, setup: Setup, stops: list[Stop]) -> None:
+        self._dataset, self._setup, self._stops = dataset, setup, stops
         self._checksum = conclusion.checksum(setup)
         self.alphas, self.l1_ratio = np.array([stop.alpha for stop in stops]), setup.terms.l1_ratio
         self.deviance = np.array([stop.deviance for stop in stops])
@@ -62,12 +62,12 @@ class Path:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self._observations.inputs.coding.names
+        return self._dataset.layout.coding.names
 
     @property
     def classes(self) -> tuple[Any, ...] | None:
         """The labels of a categorical response."""
-        return self._observations.classes
+        return self._dataset.layout.classes
 
     @cached_property
     def coef(self) -> Any:
@@ -77,7 +77,7 @@ class Path:
         columns named ``class:column``.
         """
         values = np.array([conclusion.estimate(self._setup, stop).shown for stop in self._stops])
-        if not self._observations.inputs.coding.labelled:
+        if not self._dataset.layout.coding.labelled:
             return values[:, 0] if values.shape[1] == 1 else values.transpose(0, 2, 1)
         prefixes = [""] if values.shape[1] == 1 else [f"{label}:" for label in self.classes or ()]
         names = [prefix + name for prefix in prefixes for name in self.names]
@@ -90,9 +90,8 @@ class Path:
             raise InputError(f"alpha must be positive, not {alpha!r}")
         if conclusion.checksum(self._setup) != self._checksum:
             raise DataChangedError("the data has been edited since the path was fitted")
-        design = self._setup.problem.design
-        with serial_blas(design.rows * design.columns):
-            training = Training(self._observations, conclusion.solution(self._setup, alpha))
+        with serial_blas(self._dataset.feed.size):
+            training = Training(self._dataset, conclusion.solution(self._setup, alpha))
             return report(training, None, False, {"alpha": float(alpha), "l1_ratio": self.l1_ratio})
 
 
@@ -129,26 +128,20 @@ def path(
     """
     settings = Settings(l1_ratio, standardize, penalty_factor, groups, bounds)
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
-    given = inputs.read(X, y, data, intercept, extras, context)
-    with working(given) as bar:
-        observations = observe(given, resolve(family, link), every_class=True)
-        setup = prepare(observations.problem, settings.terms(given.coding))
+    chosen_family = resolve(family, link)
+    feed = feeds.read(Call.of(X, y, data, intercept, extras, context), chosen_family.response)
+    with working(feed) as bar:
+        dataset = gather(feed, chosen_family, Choices(every_class=True))
+        setup = prepare(dataset.problem, settings.terms(dataset.layout.coding))
         chosen = grid(setup, alphas)
         bar.total = len(chosen)
-        return Path(observations, setup, trace(setup, chosen, bar))
+        return Path(dataset, setup, trace(setup, chosen, bar))
 
 
 @contextmanager
-def working(given: inputs.Inputs) -> Iterator[Any]:
-    """The conditions that a path runs under. It gives a progress bar, which a log never shows."""
-    from tqdm.auto import tqdm
-
-    design, hidden = given.rows.design, False if "ipykernel" in sys.modules else None
-    with (
-        np.errstate(all="ignore"),
-        serial_blas(design.rows * design.columns),
-        tqdm(unit="fit", delay=PATIENCE, leave=False, disable=hidden) as bar,
-    ):
+def working(feed: feeds.Feed) -> Iterator[Any]:
+    """The conditions that a path runs under. It gives a progress bar."""
+    with np.errstate(all="ignore"), serial_blas(feed.size), progress.bar("fit") as bar:
         yield bar
 
 
@@ -171,7 +164,7 @@ def grid(setup: Setup, alphas: Any) -> Floats:
             "no penalised column can enter the model, so every alpha gives the same fit"
         )
     problem = setup.problem
-    ratio = TALL_RATIO if problem.observations >= problem.design.columns else WIDE_RATIO
+    ratio = TALL_RATIO if problem.tally.observations >= problem.design.columns else WIDE_RATIO
     return largest * np.geomspace(1, ratio, count)
 
 

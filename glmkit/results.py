@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from glmkit import hyperplanes, labelling, storage
+from glmkit import hyperplanes, labelling, predicting, storage
 from glmkit.errors import DataChangedError, InputError
-from glmkit.inference import diagnostics, effects, goodness, prediction, profile, refits, wald
+from glmkit.inference import diagnostics, effects, goodness, profile, refits, wald
 from glmkit.model import Model, Training
 from glmkit.summary import Summary, summarise
 from glmkit.threads import serial_blas
@@ -133,16 +133,14 @@ class Fit:
     def null_deviance(self) -> float:
         """The deviance with only the intercept, if there is one, and the offset."""
         if "null_deviance" not in self._measures and self._training:
-            self._measures["null_deviance"] = goodness.null_deviance(
-                self._training.observations.problem
-            )
+            self._measures["null_deviance"] = goodness.null_deviance(self._training.dataset)
         return self._measures["null_deviance"]
 
     @property
     def loglik(self) -> float:
         """The log-likelihood, with all its constants; NaN for a family that has none."""
         if "loglik" not in self._measures and self._training:
-            self._measures["loglik"] = goodness.loglik(self._training.observations, self.deviance)
+            self._measures["loglik"] = goodness.loglik(self._training.dataset, self.deviance)
         return self._measures["loglik"]
 
     @property
@@ -209,7 +207,7 @@ class Fit:
         Parameters
         ----------
         new : array or table
-            Rows of the kind that the model was fitted to.
+            Rows of the kind that the model was fitted to. Dask collections give a lazy result.
         offset : array, optional
             Required if the model was fitted with an offset array.
         dispersion : matrix, optional
@@ -224,31 +222,20 @@ class Fit:
         unseen : {"error", "nan", "reference"}
             What to do with a factor's level that the fit never saw.
         """
-        model, rows = self._model, self._model.coding.encode(new, offset, unseen)
-        rows = prediction.complete(model, rows, dispersion, scale)
-        if se:
-            return labelling.row_table(
-                model, prediction.with_errors(model, rows, scale, level), rows
-            )
-        return labelling.per_row(
-            model, *labelling.padded(prediction.predict(model, rows, scale), rows)
+        options = {"dispersion": dispersion, "scale": scale, "se": se, "level": level}
+        return predicting.for_each_row(
+            predicting.predict, self._model, new, offset=offset, unseen=unseen, **options
         )
 
     def classify(self, new: Any, *, offset: Any = None, unseen: str = "error") -> Any:
         """The most probable label of each new row, or None where that is not known."""
-        model = self._model
-        if model.classes is None:
-            raise InputError(f"the {self.family} family has no classes: use predict")
-        rows = model.layout.join(model.coding.encode(new, offset, unseen))
-        mean, rows = labelling.padded(prediction.predict(model, rows, "response"), rows)
-        best = mean.argmax(axis=0) if len(mean) > 1 else mean[0] > 0.5
-        labels = labelling.as_labels(model.classes, np.where(np.isnan(mean[0]), np.nan, best))
-        return labelling.per_row(model, labels[None], rows)
+        answer = predicting.classify
+        return predicting.for_each_row(answer, self._model, new, offset=offset, unseen=unseen)
 
     def decision_function(self, new: Any, *, offset: Any = None, unseen: str = "error") -> Any:
         """For two classes: positive where the second is the more probable."""
-        eta = self.predict(new, offset=offset, scale="link", unseen=unseen)
-        return hyperplanes.decision(self._model, eta)
+        answer = predicting.decide
+        return predicting.for_each_row(answer, self._model, new, offset=offset, unseen=unseen)
 
     @property
     def hyperplane(self) -> hyperplanes.Hyperplane:

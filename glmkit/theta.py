@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.data.columns import Floats
+from glmkit.dataset import Dataset, gather
 from glmkit.families import Family, resolve
 from glmkit.families.shape import is_paired
 from glmkit.model import Theta, Training
-from glmkit.observations import Observations, observe
+from glmkit.observations import USUAL
 from glmkit.solve.likelihood import maximise
+from glmkit.solve.problem import Block
 
 
 def is_estimated(family: Family, dispersion: Any) -> bool:
@@ -20,7 +23,7 @@ def is_estimated(family: Family, dispersion: Any) -> bool:
 
 
 @np.errstate(all="ignore")
-def estimate(both: Observations, link: Any, information: bool) -> tuple[Training, Theta]:
+def estimate(both: Dataset, link: Any, information: bool) -> tuple[Training, Theta]:
     """The fit at the best θ, from the observations of the model in which log θ is a predictor."""
     family = both.problem.family
     assert is_paired(family)
@@ -31,16 +34,18 @@ def estimate(both: Observations, link: Any, information: bool) -> tuple[Training
         fixed = family.fixed(theta)
     else:
         fixed = resolve("poisson", family.link if family.builtin else Theta.link_in_limit(link))
-    observations = observe(both.inputs, fixed)
-    problem = observations.problem
-    solution = maximise(problem, information, guess=joint.estimate.finite[:1, :-1])
+    dataset = gather(both.feed, fixed, USUAL)
+    solution = maximise(dataset.problem, information, guess=joint.estimate.finite[:1, :-1])
     found, se = solution.estimate, np.nan
     if theta < np.inf:
-        # From the observed information with the means held, as glm.nb has it.
-        eta = joint.problem.eta(joint.coef)
-        curvature = family.evaluate(family.observed, eta, problem.y)[2]
-        se = float(theta / np.sqrt(joint.problem.weighed(curvature).sum()))
+        se = float(theta / np.sqrt(joint.problem.total(_information, joint.coef)))
     elif found.status == "converged":
         found = replace(found, status="boundary")
     solution = replace(solution, estimate=found, losses=joint.losses)
-    return Training(observations, solution), Theta(theta, se)
+    return Training(dataset, solution), Theta(theta, se)
+
+
+def _information(block: Block, coef: Floats) -> float:
+    """The observed information on log θ with the means held, as glm.nb has it."""
+    curvature = block.family.evaluate(block.family.observed, block.eta(coef), block.y)[2]
+    return float(block.weighed(curvature).sum())

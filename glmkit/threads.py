@@ -4,8 +4,10 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from glmkit.errors import InputError
@@ -19,6 +21,7 @@ MOST_THREADS = 1024
 TINY_MATRIX = 8000  # entries
 
 _count: int | None = None
+_alone = ContextVar("alone", default=False)
 
 
 def set_threads(count: int | None) -> None:
@@ -54,7 +57,7 @@ def over_rows(
 ) -> Iterator[Result]:
     """Yield task(start, stop) for consecutive ranges, which start on a multiple of `multiple`."""
     cost = rows * row_cost
-    if cost < 2 * WORTH_A_THREAD:
+    if cost < 2 * WORTH_A_THREAD or _alone.get():
         yield task(0, rows)
         return
     threads = min(get_threads(), int(cost / WORTH_A_THREAD))
@@ -67,6 +70,31 @@ def over_rows(
         yield task(*own)
         for future in futures:
             yield future.result()
+
+
+def in_order(task: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
+    """Yield task(item) for each item. Each thread has one in hand, and a few results may wait."""
+    threads = get_threads()
+    pool, pending = ThreadPoolExecutor(threads, "glmkit"), deque[Future[Result]]()
+    try:
+        for item in items:
+            pending.append(pool.submit(task, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextlib.contextmanager
+def alone() -> Iterator[None]:
+    """Keep this thread's work to itself, as other threads have their own."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 @functools.cache

@@ -40,7 +40,7 @@ def read(
     context: Mapping[str, Any] | None,
 ) -> Examples:
     """Read a call as a Bernoulli fit would."""
-    given = inputs.read(X, y, data, intercept, extras, context)
+    given = inputs.read(inputs.Call.of(X, y, data, intercept, extras, context))
     if given.rows.offset is not None:
         raise InputError("the perceptron and the SVM take no offset")
     observations = observe(given, resolve("bernoulli"))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from glmkit.data.columns import Floats, Part, Sparse
 from glmkit.data.design import CHUNK_ENTRIES, Design
-from glmkit.errors import InputError
+from glmkit.errors import InputError, row_name
 
 LARGEST = 1e60
 
@@ -108,7 +108,7 @@ def require(
     if not good.all():
         place = np.unravel_index(np.argmin(good), good.shape)
         row = place[0] if kept is None else np.flatnonzero(kept)[place[0]]
-        raise InputError(f"{name} {rule}, but row {row} is {_shown(values[place])}")
+        raise InputError(f"{name} {rule}, but {row_name(row)} is {_shown(values[place])}")
 
 
 def generator(seed: Any) -> np.random.Generator:
@@ -132,9 +132,9 @@ def require_aligned(arguments: Mapping[str, Any], index: Any = None) -> None:
             )
 
 
-def require_moderate(name: str, values: Floats) -> None:
+def require_moderate(name: str, values: Floats, least: float = 0.0) -> None:
     """Refuse units in which the powers that a fit takes would leave float64's range."""
-    size = max(values.max(), -values.min())
+    size = max(values.max(), -values.min(), least)
     if size and not 1 / LARGEST <= size <= LARGEST:
         raise InputError(
             f"the largest value of {name} is {size:.3g}, and it must be between "
@@ -145,7 +145,7 @@ def require_moderate(name: str, values: Floats) -> None:
 def complete(name: str, codes: NDArray[Any], rows: int) -> NDArray[Any]:
     """A label's code for each row. A negative code is a missing label."""
     if len(missing := np.flatnonzero(one_per_row(name, codes, rows) < 0)):
-        raise InputError(f"{name} must not be missing, but row {missing[0]} is")
+        raise InputError(f"{name} must not be missing, but {row_name(missing[0])} is")
     return codes
 
 
@@ -154,7 +154,7 @@ def require_finite(design: Design) -> None:
     for part in design.parts:
         for row, column, value in _not_finite(part):
             raise InputError(
-                f"X must be finite and not missing, but row {row} of column {column} is "
+                f"X must be finite and not missing, but {row_name(row)} of column {column} is "
                 f"{_shown(value)}"
             )
 

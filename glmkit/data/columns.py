@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
 
 GROUPINGS = ("cluster", "folds")  # The extra values for each row that are labels, not numbers.
 

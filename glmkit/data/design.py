@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from operator import iadd
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,29 @@ _NO_FACTORS = np.empty((0, 3), np.int64)
 def ones(rows: int) -> Floats:
     """An intercept column that takes no memory."""
     return np.ndarray((rows, 1), np.float64, _ONE, strides=(0, 0))
+
+
+class Outline(Protocol):
+    """What a design tells of its columns, which is the same for every batch of rows."""
+
+    @property
+    def intercept(self) -> bool: ...
+    @property
+    def columns(self) -> int: ...
+    @property
+    def stored(self) -> int: ...
+    @property
+    def is_ones(self) -> NDArray[np.bool_]: ...
+    @property
+    def is_dense(self) -> NDArray[np.bool_]: ...
+    @property
+    def storage(self) -> blocks.Storage: ...
+    @property
+    def gram_cost(self) -> float: ...
+    def pass_cost(self, predictors: int) -> float: ...
+    def stored_coef(self, coef: Floats) -> Floats: ...
+    def gather(self, sums: Floats) -> Floats: ...
+    def gather_matrix(self, sums: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +108,11 @@ class Design:
     def take(self, rows: NDArray[np.intp]) -> "Design":
         """A copy of some rows."""
         return replace(self, parts=tuple(part[rows] for part in self.parts), rows=len(rows))
+
+    def scaled(self, shift: Floats, scale: Floats) -> "Design":
+        return Design(
+            self.parts, self.rows, self.intercept, shift, scale, self.chosen, self.later_ones
+        )
 
     def narrowed(self, columns: NDArray[np.intp]) -> "Design":
         """Like `select` for rising columns, but a pass then reads only those. It may copy them."""

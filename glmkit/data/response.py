@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 
 from glmkit.data import arrays
 from glmkit.data.columns import Floats
-from glmkit.errors import InputError
+from glmkit.errors import DataChangedError, InputError, listing, row_name
 
 MOST_CLASSES = 1000
 MOST_LEVELS = 128  # An ordinal fit's time and memory grow with the square of this.
-SHOWN_LABELS = 6
 
 
 class Categories(NamedTuple):
@@ -70,7 +69,7 @@ def as_binary(name: str, y: Floats | Categories, present: Any) -> tuple[Floats, 
             if len(labels.levels) == 1
             else "For more classes, use the multinomial family"
         )
-        raise InputError(f"{name} must have two labels, but it has {_listing(labels)}. {advice}")
+        raise InputError(f"{name} must have two labels, but it has {_counted(labels)}. {advice}")
     return labels.codes.astype(np.float64), labels.levels
 
 
@@ -79,7 +78,7 @@ def as_classes(name: str, y: Floats | Categories, present: Any) -> tuple[Floats,
     labels = _used(name, y, present, "If they are classes, pass them as text")
     if not 2 <= len(labels.levels) <= MOST_CLASSES:
         raise InputError(
-            f"{name} must have from 2 to {MOST_CLASSES:,} classes, but it has {_listing(labels)}"
+            f"{name} must have from 2 to {MOST_CLASSES:,} classes, but it has {_counted(labels)}"
         )
     return labels.codes.astype(np.float64), labels.levels
 
@@ -95,11 +94,22 @@ def as_ordered(
     labels = _used(name, y, present, "")
     if not 2 <= len(labels.levels) <= MOST_LEVELS:
         raise InputError(
-            f"{name} must have from 2 to {MOST_LEVELS} levels, but it has {_listing(labels)}"
+            f"{name} must have from 2 to {MOST_LEVELS} levels, but it has {_counted(labels)}"
         )
     order = _order(name, labels, levels)
     position = np.array([order.index(level) for level in labels.levels], np.float64)
     return position[labels.codes], tuple(labels.levels[k] for k in position.argsort())
+
+
+def positions(name: str, y: Floats | Categories, present: Any, classes: tuple[Any, ...]) -> Floats:
+    """Each row's position among classes that were settled from all the data."""
+    if not isinstance(y, Categories) and classes == (0, 1) and ((y == 0) | (y == 1)).all():
+        return y
+    labels, position = _used(name, y, present, None), {one: k for k, one in enumerate(classes)}
+    table = np.array([position.get(level, np.nan) for level in labels.levels] or [0.0])
+    if np.isnan(table).any():
+        raise DataChangedError(f"{name} has a label that it lacked when the data was first read")
+    return table.astype(np.float64)[labels.codes]
 
 
 def _order(name: str, labels: Categories, levels: Any) -> list[Any]:
@@ -109,7 +119,7 @@ def _order(name: str, labels: Categories, levels: Any) -> list[Any]:
         if any(isinstance(level, str) for level in labels.levels):
             raise InputError(
                 f"{name} is text with no order. Pass levels=[...], from the lowest to the highest "
-                f"of its {_listing(labels)}"
+                f"of its {_counted(labels)}"
             )
         return sorted(labels.levels)
     if isinstance(levels, str | set | frozenset) or not np.iterable(levels):
@@ -122,16 +132,22 @@ def _order(name: str, labels: Categories, levels: Any) -> list[Any]:
     return [level for level in levels if level in labels.levels]
 
 
-def _used(name: str, y: Floats | Categories, present: Any, advice: str) -> Categories:
-    """The labels of the rows that are `present`. Other labels become the first."""
+def _used(name: str, y: Floats | Categories, present: Any, advice: str | None) -> Categories:
+    """The labels of the rows that are `present`. Other labels become the first.
+
+    Numbers that look like measurements are refused with the `advice`, if there is any.
+    """
     if not isinstance(y, Categories):
         whole: NDArray[Any] = y.astype(np.int64)
         if not (whole == y)[present].all():
             values = np.unique(y[present])
             # A few other numbers can only be labels, unless they could be proportions.
-            if len(values) > max(2, len(y) // 10) or 0 <= values[0] <= values[-1] <= 1:
+            measured = len(values) > max(2, len(y) // 10) or 0 <= values[0] <= values[-1] <= 1
+            if measured and advice is not None:
                 row = int(np.argmax(whole != y))
-                raise InputError(f"{name} must be labels, but row {row} is {y[row]:.12g}. {advice}")
+                raise InputError(
+                    f"{name} must be labels, but {row_name(row)} is {y[row]:.12g}. {advice}"
+                )
             whole = y
         if whole is not y and whole.max() - (least := int(whole.min())) < MOST_CLASSES:
             y = Categories(whole - least, tuple(range(least, int(whole.max()) + 1)))
@@ -145,6 +161,5 @@ def _used(name: str, y: Floats | Categories, present: Any, advice: str) -> Categ
     return Categories(np.maximum(used.cumsum() - 1, 0)[y.codes], kept, y.ordered)
 
 
-def _listing(labels: Categories) -> str:
-    shown = ", ".join(map(repr, labels.levels[:SHOWN_LABELS]))
-    return f"{len(labels.levels):,}: {shown}{', ...' * (len(labels.levels) > SHOWN_LABELS)}"
+def _counted(labels: Categories) -> str:
+    return f"{len(labels.levels):,}: {listing(labels.levels)}"

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from glmkit.families.base import Family
 from glmkit.families.classes import OrderedFamily
 from glmkit.families.pair import PairFamily
+from glmkit.families.scalar import ScalarFamily
 from glmkit.kernels.kernel import Floats
 
 RAREST_SHARE = 1e-12  # stands in for a class that no row has
@@ -58,6 +59,11 @@ class Cone(NamedTuple):
         if self.first_decides:
             relevant[1] = ~growing[0]
         return relevant
+
+
+def can_recede(family: Family) -> bool:
+    """Whether the loss of some response levels off, so that data can be separated."""
+    return not isinstance(family, ScalarFamily) or any(family.link_code.recession)
 
 
 def recession_cone(family: Family, y: Floats, eta: Callable[[], Floats]) -> Cone:

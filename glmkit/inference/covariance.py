@@ -1,15 +1,12 @@
 """The covariance of the coefficients: from the model, or a sandwich around the rows' scores."""
 
-from typing import Any
-
 import numpy as np
 
 from glmkit.data.columns import Floats
-from glmkit.data.design import CHUNK_ENTRIES
 from glmkit.data.variances import row_variances
 from glmkit.errors import InputError
 from glmkit.model import Training
-from glmkit.solve.problem import Problem
+from glmkit.solve.problem import Block
 
 KINDS = ("model", "HC0", "HC1", "HC2", "HC3", "cluster")
 # The power of 1 − leverage that divides each score.
@@ -47,66 +44,34 @@ def root(training: Training, kind: str, dispersion: float) -> Floats:
 
 
 @np.errstate(all="ignore")
-def leverage(training: Training) -> Floats:
+def leverage(block: Block, coef: Floats, bread: Floats) -> Floats:
     """The diagonal of the hat matrix, for one copy of each row."""
-    solution = training.solution
-    problem, family = solution.problem, solution.problem.family
-    assert solution.root is not None
-    curvature = family.evaluate(family.expected, problem.eta(solution.coef), problem.y)[0]
-    variance = row_variances(problem.design, problem.padded(solution.root))
-    values = training.observations.single_weights * curvature * variance
-    return np.where(problem.row_weights > 0, np.minimum(values, 1.0), 0.0)
+    curvature = block.family.evaluate(block.family.expected, block.eta(coef), block.y)[0]
+    values = block.single_weights * curvature * row_variances(block.design, block.padded(bread))
+    return np.where(block.row_weights > 0, np.minimum(values, 1.0), 0.0)
 
 
 def _meat(training: Training, kind: str) -> Floats:
     """The sum of the outer products of the scores, of each row or each cluster."""
-    observations, solution = training.observations, training.solution
-    problem, family = solution.problem, solution.problem.family
-    gradient = family.evaluate(family.score, problem.eta(solution.coef), problem.y)[
-        1 + problem.fitted
-    ]
-    scores = problem.weighed(gradient)
+    solution = training.solution
+    problem, coef = solution.problem, solution.coef
     if kind == "cluster":
-        present = observations.problem.row_weights > 0
-        return _cluster_meat(problem, scores, observations.inputs.extras["cluster"], present)
-    if observations.frequency is not None:
-        scores = np.nan_to_num(scores / np.sqrt(observations.frequency))
-    if kind in LEVERAGE_POWER:
-        rest = 1 - leverage(training)
-        scores = np.where(rest > FULL_LEVERAGE, scores / rest ** LEVERAGE_POWER[kind], 0.0)
-    pairs = zip(*np.tril_indices(len(scores)), strict=True)
-    meat = problem.assemble([problem.design.gram(scores[a] * scores[b]) for a, b in pairs])
-    n, k = observations.problem.observations, solution.estimate.rank
+        from glmkit.inference import clusters
+
+        return problem.restricted(clusters.meat(problem.blocks.map(clusters.Clustered.of, coef)))
+    n, k = training.dataset.problem.tally.observations, solution.estimate.rank
     if kind == "HC1" and n <= k:
         raise InputError(f"cov='HC1' needs more rows than coefficients, but has {n:g} and {k}")
+    meat = problem.total(_row_meat, coef, solution.root, LEVERAGE_POWER.get(kind))
     return meat * (n / (n - k)) if kind == "HC1" else meat
 
 
-def _cluster_meat(problem: Problem, scores: Floats, cluster: Any, present: Any) -> Floats:
-    """Sum the scores within clusters, a bounded number of whole clusters at a time."""
-    from scipy import sparse
-
-    order = np.flatnonzero(present)
-    order = order[np.argsort(cluster[order], kind="stable")]
-    starts = np.flatnonzero(np.diff(cluster[order], prepend=-1, append=-1))
-    if (count := len(starts) - 1) < 2:
-        raise InputError("cov='cluster' needs at least two clusters, but cluster has one value")
-    step = CHUNK_ENTRIES // (problem.design.storage.affine.shape[1] + len(problem.design.parts))
-    meat, carried = np.zeros((len(scores) * problem.design.columns,) * 2), None
-    for first in range(0, len(order), step):
-        rows = order[first : first + step]
-        inside = starts[(starts > first) & (starts < first + len(rows))] - first
-        layout = np.arange(len(rows)), np.concatenate([[0], inside, [len(rows)]])
-        X = problem.design.take(rows).formed()
-        sums = sparse.vstack(
-            [sparse.csr_array(sparse.csr_array((s[rows], *layout)) @ X).T for s in scores],
-            format="csc",
-        ).T
-        if carried is not None:  # The first cluster began among the rows before.
-            sums = sparse.vstack([sums[:1] + carried, sums[1:]], format="csr")
-        carried = None if first + len(rows) in starts else sums[-1:]
-        whole = sums if carried is None else sums[:-1]
-        dense = whole.nnz * 4 > whole.shape[0] * whole.shape[1]
-        whole = whole.toarray() if dense else whole
-        meat += whole.T @ whole
-    return problem.restricted(meat) * (count / (count - 1))
+def _row_meat(block: Block, coef: Floats, bread: Floats, power: float | None) -> Floats:
+    scores = block.scores(block.eta(coef))
+    if "frequency" in block.extras:
+        scores = np.nan_to_num(scores / np.sqrt(block.extras["frequency"]))
+    if power is not None:
+        rest = 1 - leverage(block, coef, bread)
+        scores = np.where(rest > FULL_LEVERAGE, scores / rest**power, 0.0)
+    pairs = zip(*np.tril_indices(len(scores)), strict=True)
+    return block.assemble([block.design.gram(scores[a] * scores[b]) for a, b in pairs])

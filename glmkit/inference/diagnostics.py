@@ -10,6 +10,7 @@ from glmkit.errors import InputError
 from glmkit.families import Family, shape
 from glmkit.inference import covariance, goodness
 from glmkit.model import Model, Training
+from glmkit.solve.problem import Block
 
 KINDS = ("response", "pearson", "deviance", "quantile")
 MOST_DRAWS = 10**9
@@ -101,7 +102,14 @@ def leverage(model: Model, training: Training) -> Floats:
     if model.family.predictors > 1:
         raise InputError("leverage needs one linear predictor, and this model has two")
     model.root("leverage")
-    return covariance.leverage(training)
+    problem, solution = training.solution.problem, training.solution
+    if not problem.in_memory:
+        training.dataset.whole()  # Of data in batches, only a memmap has values for each row.
+    return np.concatenate(problem.total(_leverage, solution.coef, solution.root))
+
+
+def _leverage(block: Block, coef: Floats, root: Floats) -> list[Floats]:
+    return [covariance.leverage(block, coef, root)]
 
 
 @np.errstate(all="ignore")

@@ -6,16 +6,16 @@ from functools import cache, partial
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.errors import ConvergenceError
-from glmkit.inference import refits
+from glmkit.inference import goodness, refits
 from glmkit.inference.wald import critical_value
 from glmkit.model import Model, Training
 from glmkit.solve.basis import standardised
 from glmkit.solve.firth import FirthObjective
 from glmkit.solve.likelihood import maximise
 from glmkit.solve.objective import Ask
-from glmkit.solve.problem import Problem
+from glmkit.solve.problem import Block, Problem
 from glmkit.solve.solution import Solution
 
 TOLERANCE = 1e-8  # of the distance from the estimate
@@ -28,7 +28,7 @@ FLAT_GRADIENT = 1e-5  # in standard errors; the loss is then within its square o
 def intervals(model: Model, training: Training, positions: list[int], level: float) -> Floats:
     """The limits (positions, 2) of some reported coefficients."""
     refits.require_model_errors(model, "a profile interval")
-    cutoff, problem = critical_value(level, None), training.observations.problem
+    cutoff, problem = critical_value(level, None), training.dataset.problem
     solution = training.solution
     if solution.root is None:
         solution = maximise(problem, firth=model.firth)
@@ -89,17 +89,18 @@ def _rise(model: Model, problem: Problem, position: int, value: float) -> float:
     free[k, j] = False
     unused = (np.arange(free.shape[1]) == j) & ~free.any(axis=0)
     kept = np.flatnonzero(~unused & ~model.estimate.aliased)
-    design = problem.design.select(kept)
     mask = None if free[:, kept].all() else free[:, kept]
     try:
-        deviance, _ = refits.refit(
-            replace(problem, design=design, offset=problem.eta(held), free=mask)
-        )
+        deviance, _ = goodness.refit(problem.map(_holding, held, kept, mask))
     except ConvergenceError:
         if np.isinf(model.family.eta_range).all():
             raise
         return np.inf  # No coefficients with this value keep every mean in range.
     return (deviance - model.deviance) / model.dispersion
+
+
+def _holding(block: Block, held: Floats, kept: Indices, free: Mask | None) -> Block:
+    return replace(block, design=block.design.select(kept), offset=block.eta(held), free=free)
 
 
 def _penalised_rise(solution: Solution, position: int, value: float) -> float:

@@ -13,8 +13,7 @@ from glmkit.inference import goodness
 from glmkit.inference.wald import Test
 from glmkit.model import Model, Training
 from glmkit.solve import basis
-from glmkit.solve.likelihood import maximise
-from glmkit.solve.problem import Problem
+from glmkit.solve.problem import Block
 
 OUTSIDE_SPAN = 1e-6  # The share of a column that may be left by a model that contains it.
 
@@ -40,30 +39,24 @@ def _require_likelihood(model: Model, purpose: str) -> None:
         )
 
 
-def refit(problem: Problem) -> tuple[float, int]:
-    """The deviance and rank."""
-    solution = maximise(problem, information=False)
-    return goodness.misfit(problem, solution)[0], solution.estimate.rank
-
-
 @np.errstate(all="ignore")
 def drop_terms(
     model: Model, training: Training, terms: Sequence[str] | None
 ) -> dict[str, dict[str, float]]:
     """For each term, the fit without it and the test of dropping it."""
     _require_likelihood(model, "dropping terms")
-    problem, table = training.observations.problem, {}
+    problem, table = training.dataset.problem, {}
     for term in model.layout.outermost_terms if terms is None else terms:
         places = model.layout.places[model.layout.positions(term)]
         kept = np.delete(np.arange(problem.design.columns), places % problem.design.columns)
         if model.family.response == "ordered" and problem.design.columns - 1 not in kept:
             raise InputError(f"{term} cannot be dropped: to do without it, merge its two levels")
-        deviance, rank = refit(problem.with_columns(kept))
+        deviance, rank = goodness.refit(problem.map(Block.with_columns, kept))
         # As in R's drop1, the F test is scaled by the mean deviance.
         scale = np.divide(model.deviance, model.df_resid) if model.family.has_dispersion else 1.0
         df = model.estimate.rank - rank
         test = Test.of(max(deviance - model.deviance, 0.0) / scale, df, model.df_tests)
-        aic = 2 * (model.parameters - df - goodness.loglik(training.observations, deviance))
+        aic = 2 * (model.parameters - df - goodness.loglik(training.dataset, deviance))
         table[term] = {
             "df": df,
             "deviance": deviance,
@@ -84,7 +77,7 @@ def compare(fits: Sequence[tuple[Model, Training]]) -> list[dict[str, Any]]:
         row = {"df_resid": model.df_resid, "deviance": model.deviance}
         if model.theta is not None:  # Deviances at different θ cannot be compared.
             row = {"df_resid": model.df_resid, "theta": model.theta.value}
-            row["loglik"] = goodness.loglik(training.observations, model.deviance)
+            row["loglik"] = goodness.loglik(training.dataset, model.deviance)
         if before is not None:
             _require_same_rows(*before, model, training)
             _require_nested(before[1].observations.problem, training.observations.problem)
@@ -130,10 +123,10 @@ def _require_same_rows(a: Model, rows_a: Training, b: Model, rows_b: Training) -
         raise InputError("the fits were made on different rows: their responses or weights differ")
 
 
-def _require_nested(small: Problem, large: Problem) -> None:
+def _require_nested(small: Block, large: Block) -> None:
     """A generic predictor of the small model must be one that the large model can make."""
     inner, outer = (
-        basis.independent(basis.standardised(problem.anchor(), every_row=True))[0].problem
+        basis.independent(basis.standardised(problem.anchor(), every_row=True))[0].problem.sample
         for problem in (small, large)
     )
     gap = np.zeros((small.family.predictors, len(small.y)))
@@ -153,7 +146,7 @@ def _require_nested(small: Problem, large: Problem) -> None:
         )
 
 
-def _own_columns(problem: Problem, predictor: int) -> Design:
+def _own_columns(problem: Block, predictor: int) -> Design:
     return problem.design.select(np.flatnonzero(problem.mask[predictor]))
 
 

@@ -216,15 +216,22 @@ def _mix(bits: np.uint64, place: int) -> np.uint64:
 
 
 @inner
-def checksum(block: Block, start: int, rows: int) -> np.uint64:
-    """The sum over blocks identifies the design, however its rows are cut into blocks."""
+def checksum_vectors(vectors: Floats, count: int, start: int, rows: int) -> np.uint64:
+    """The sum over blocks identifies the first `count` vectors, however they are cut up."""
     total = np.uint64(0)
-    for j in range(block.dense):
-        bits = simd.words(simd.address_of(block.x[j]))
+    for j in range(count):
+        bits = simd.words(simd.address_of(vectors[j]))
         column = np.uint64(0)
         for t in range(rows):
             column += _mix(bits[t], start + t)
         total += column * np.uint64(2 * j + 1)
+    return total
+
+
+@inner
+def checksum(block: Block, start: int, rows: int) -> np.uint64:
+    """The same for a design."""
+    total = checksum_vectors(block.x, block.dense, start, rows)
     for t in range(rows if block.has_entries else 0):
         for e in range(block.starts[t], block.starts[t + 1]):
             value = np.float64(block.values[e]).view(np.uint64)

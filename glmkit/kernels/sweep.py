@@ -147,6 +147,11 @@ def sweep(
         blocks.load(storage, first, rows, block)
         _load_response(response, first, rows, y, weights, eta)
 
+        if request.checksum:
+            checksum += blocks.checksum(block, first, rows)
+            checksum += blocks.checksum_vectors(y, len(y), first, rows)
+            checksum += blocks.checksum_vectors(weights, len(response.weights), first, rows)
+            checksum += blocks.checksum_vectors(eta, len(response.offset), first, rows)
         blocks.add_times(block, coef, fitted, eta)
         simd.call_kernel(request.score, eta, y, response.constants, out)
         _weigh_scores(w, out, fitted, v, sums)
@@ -159,8 +164,6 @@ def sweep(
             simd.call_kernel(request.misfit, eta, y, response.constants, out)
             _tally(w, out[0], sums[DEVIANCE])
             _tally(w, out[1], sums[PEARSON])
-        if request.checksum:
-            checksum += blocks.checksum(block, first, rows)
 
     for which in range(SUMS):
         for t in range(height):

@@ -57,7 +57,7 @@ def slopes(path: Path) -> tuple[list[str], Floats]:
     coef = (
         coef.transpose(0, 2, 1) if coef.ndim == 3 else coef.reshape(len(coef), -1, len(path.names))
     )
-    first = int(path._observations.inputs.coding.intercept)
+    first = int(path._dataset.layout.coding.intercept)
     prefixes = [f"{label}:" for label in path.classes or ()] if coef.shape[1] > 1 else [""]
     names = [prefix + name for prefix in prefixes for name in path.names[first:]]
     return names, coef[:, :, first:].reshape(len(coef), -1)

@@ -4,7 +4,7 @@ Only a response on the edge of its support lets its mean reach the edge. Nudging
 inwards by τ therefore adds a logarithmic barrier, with no new formula, and τ is taken to zero.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from glmkit.data.columns import Floats
 from glmkit.families.shape import null_eta
 from glmkit.solve.basis import Basis
 from glmkit.solve.newton import TOLERANCE, Goal
-from glmkit.solve.problem import Problem
+from glmkit.solve.problem import Block, Problem
 from glmkit.solve.stint import Stint, advance
 
 NUDGES = 10.0 ** -np.arange(1, 14)  # The last leaves 1 − τ three digits.
@@ -29,17 +29,22 @@ def touches(problem: Problem, coef: Floats) -> bool:
     """Whether some row's η is on the edge, with nothing in its own loss to hold it off."""
     if not has_edge(problem):
         return False
-    family, present = problem.family, problem.row_weights > 0
-    every, y = problem.eta(coef)[:, present], problem.y[present]
-    eta = every[0]
-    low, high = family.eta_range
+    sample = problem.sample
+    present = sample.row_weights > 0
+    size = np.abs(sample.eta(coef)[0]).max(where=present, initial=0.0)
+    return problem.total(_touches, coef, max(size, not sample.y[present].any())) > 0
+
+
+def _touches(block: Block, coef: Floats, size: float) -> int:
+    family, present = block.family, block.row_weights > 0
+    every, y = block.eta(coef)[:, present], block.y[present]
+    (low, high), count = family.eta_range, 0
     for edge, inside in ((low, np.nextafter(low, high)), (high, np.nextafter(high, low))):
-        near = np.abs(eta - edge) <= TOUCHING * max(np.abs(eta).max(), np.abs(y).max() == 0)
+        near = np.abs(every[0] - edge) <= TOUCHING * size
         on_edge = np.vstack([np.full(near.sum(), inside), every[1:, near]])
         slope = family.evaluate(family.score, on_edge, y[near])[1]
-        if (slope * np.sign(inside - edge) >= -TOUCHING).any():
-            return True
-    return False
+        count += int(np.count_nonzero(slope * np.sign(inside - edge) >= -TOUCHING))
+    return count
 
 
 def follow_barrier(base: Basis) -> Stint | None:
@@ -63,7 +68,7 @@ def follow_barrier(base: Basis) -> Stint | None:
         else:
             return None
         path.append(stint.coef)
-    working = replace(stint.basis.problem, y=problem.y, weights=problem.weights)
+    working = stint.basis.problem.map(_Nudged.undone)
     return Stint(replace(stint.basis, problem=working), stint.run, on_boundary=True)
 
 
@@ -74,8 +79,23 @@ def goal(nudge: float) -> Goal:
 
 def nudged(problem: Problem, nudge: float) -> Problem:
     """Each row mixed with a little of the average response, however light the row is."""
-    family, weights = problem.family, problem.row_weights
-    centre = family.mean(null_eta(family, problem.y, problem.weights, problem.fitted)[:, None])
-    added = nudge * (weights + weights.mean()) * (weights > 0)
-    y = problem.y + np.nan_to_num(added / (weights + added)) * (centre[0, 0] - problem.y)
-    return replace(problem, y=y, weights=weights + added)
+    family, sample, tally = problem.family, problem.sample, problem.tally
+    centre = family.mean(null_eta(family, sample.y, sample.weights, problem.fitted)[:, None])
+    return problem.map(_Nudged.of, nudge, centre[0, 0], tally.weight / tally.rows)
+
+
+@dataclass(eq=False, kw_only=True)
+class _Nudged(Block):
+    exact: Block
+
+    @classmethod
+    def of(cls, block: Block, nudge: float, centre: float, average: float) -> "_Nudged":
+        weights = block.row_weights
+        added = nudge * (weights + average) * (weights > 0)
+        y = block.y + np.nan_to_num(added / (weights + added)) * (centre - block.y)
+        shape = block.design, block.family, block.fitted, block.free, block.anchored
+        return cls(*shape, y, weights + added, block.offset, block.extras, exact=block)
+
+    def undone(self) -> Block:
+        """The true responses, with whatever columns these rows have been given since."""
+        return replace(self.exact, design=self.design, free=self.free)

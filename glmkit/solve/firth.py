@@ -8,6 +8,7 @@ from glmkit.data.columns import Floats
 from glmkit.data.variances import row_variances
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
 from glmkit.solve.objective import Ask, Metric, Objective, Point
+from glmkit.solve.problem import Block
 
 
 class FirthObjective(Objective):
@@ -25,18 +26,22 @@ class FirthObjective(Objective):
         return factor, factor.definite
 
     def evaluate(self, coef: Floats, ask: Ask) -> Point:
-        problem = self.problem
-        design, family = problem.design, problem.family
         point = super().evaluate(coef, Ask(stride=1, expected=True))
         if not point.valid or (information := factorise(point.hessian)) is None:
             point.loss = np.inf
             return point
-        eta = problem.eta(problem.matrix(coef))
-        variance = row_variances(design, information.inverse_root())  # of each row's η
-        weight = problem.weighed(family.evaluate(family.expected, eta, problem.y)[0])
-        slope = problem.weighed(family.information_slope(eta))
+        gradient, hessian = self.problem.total(_penalty_sums, coef, information.inverse_root())
         point.loss -= information.log_determinant() / 2
-        point.gradient = point.gradient - design.transposed_times((slope * variance)[None])[0] / 2
-        point.hessian = point.hessian + design.gram(weight * weight * variance)
+        point.gradient, point.hessian = point.gradient + gradient, point.hessian + hessian
         point.ask = Ask(stride=1)
         return point
+
+
+def _penalty_sums(block: Block, coef: Floats, root: Floats) -> tuple[Floats, Floats]:
+    """The penalty's gradient, and its share of the guide to the Hessian."""
+    design, family, eta = block.design, block.family, block.eta(block.matrix(coef))
+    variance = row_variances(design, root)  # of each row's η
+    weight = block.weighed(family.evaluate(family.expected, eta, block.y)[0])
+    slope = block.weighed(family.information_slope(eta))
+    gradient = -design.transposed_times((slope * variance)[None])[0] / 2
+    return gradient, design.gram(weight * weight * variance)

@@ -29,7 +29,7 @@ def ascend(problem: Problem, information: bool = True) -> Solution:
     base, aliases = bases.independent(bases.standardised(problem, every_row=True))
     objective = Objective(base.problem)
     point: Point | None = valid_point(objective)
-    length = 1 / base.problem.total_weight
+    length = 1 / base.problem.tally.weight
     losses: list[float] = []
     while point is not None and len(losses) < MOST_STEPS:
         losses.append(point.loss)

@@ -14,7 +14,7 @@ from glmkit.solve.firth import FirthObjective
 from glmkit.solve.memory import require_room
 from glmkit.solve.newton import TOLERANCE, Goal
 from glmkit.solve.objective import Objective
-from glmkit.solve.problem import Problem
+from glmkit.solve.problem import Block, Problem
 from glmkit.solve.solution import Solution, conclude
 from glmkit.solve.starts import better_peak, descend
 from glmkit.solve.stint import Stint, advance
@@ -35,7 +35,7 @@ def maximise(
     `guess` is coefficients near the maximum, which only saves time.
     """
     require_room(problem)
-    problem, goal = problem.anchor(), Goal(report=True, information=information)
+    problem, goal = problem.map(Block.anchor), Goal(report=True, information=information)
     basis, start, losses, peak = bases.standardised(problem), None, [], None
     if basis.cancelled.max(initial=0.0) < bases.HEAVY_CENTRING and not firth:
         guesses = [] if guess is None else [basis.working(guess)]
@@ -103,7 +103,7 @@ def _firth(base: Basis) -> tuple[Stint, None]:
         if stint.settled:
             # Where the penalty is not small beside the likelihood, it can make several peaks.
             problem = stint.basis.problem
-            few = problem.design.rows < FIRTH_FEW_ROWS * min(problem.size, FIRTH_FEW_ROWS)
+            few = problem.tally.rows < FIRTH_FEW_ROWS * min(problem.size, FIRTH_FEW_ROWS)
             if not few or (rival := better_peak(FirthObjective(problem), stint.run)) is None:
                 return stint, None
             starts = [stint.basis.original(rival)]

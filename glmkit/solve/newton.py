@@ -19,6 +19,8 @@ TOLERANCE = 5e-7
 LAST_STEP_GAIN = 30
 # A diverging coefficient has a tiny decrement but keeps moving, by more than this share of itself.
 SETTLED = 1e-5
+# After a step of this share, the information and the report from before it still hold.
+SAME_POINT = 3e-8
 # A step this small, relative to all the coefficients, is rounding if it brings no progress.
 ROUNDING = 1e-7
 # One run is a stint: if it has not converged by then, the caller looks for the reason.
@@ -75,6 +77,7 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
     """Take Newton steps from a valid point, which has a Hessian unless `model` is given."""
     family = objective.problem.family
     losses, hessians, previous, blocked, fell = [point.loss], 0, math.inf, False, True
+    was_exact = False
     while True:
         fresh = _refreshes(objective, point)
         if fresh:
@@ -85,16 +88,16 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
         ratio = math.sqrt(decrement / previous) if previous else 1.0
         if len(losses) == 1:
             ratio = schedule.contraction(objective, model.stride) if model.stride > 1 else 0.5
-        gain = 1.0 if goal.information else min(1.0, max(2 * ratio, 1 / LAST_STEP_GAIN))
+        exact = fresh and model.stride == 1
+        gain = _last_gain(goal, point, step, ratio, exact and was_exact and objective.exact)
         if goal.measure:
             distance = gain * goal.measure(point.coef, step, decrement)
         else:
             distance = gain * _standard_errors(objective, point, model, decrement) / goal.tolerance
 
-        exact = fresh and model.stride == 1
         near = distance <= 1
         if near and goal.watches_drift and not family.quadratic:
-            near = _settled(point, step)
+            near = _is_within(SETTLED, point, step)
         stalled = (exact or family.quadratic) and not fell and ratio > 0.5
         converged = model.faithful and (near or _is_rounding(objective, point, step, stalled))
         troubled = goal.wary and not model.metric.well_conditioned
@@ -109,8 +112,15 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
         if not (objective.exact and (family.quadratic or _refreshes(objective, trial))):
             model.metric.learn(trial.coef - point.coef, trial.gradient - point.gradient)
         fell = ratio <= 0.5 or trial.loss < point.loss - noise(objective, point, model)
-        previous, point = decrement, trial
+        previous, point, was_exact = decrement, trial, exact
         losses.append(point.loss)
+
+
+def _last_gain(goal: Goal, point: Point, step: Floats, ratio: float, quadratically: bool) -> float:
+    """The share of the error that would be left if this step were the last, and went unchecked."""
+    if quadratically and _is_within(SAME_POINT, point, step):
+        return min(1.0, 2 * ratio)  # The true share is nearer its square.
+    return 1.0 if goal.information else min(1.0, max(2 * ratio, 1 / LAST_STEP_GAIN))
 
 
 def _refreshes(objective: Objective, point: Point) -> bool:
@@ -137,8 +147,8 @@ def _standard_errors(objective: Objective, point: Point, model: Model, decrement
     return math.sqrt(decrement / dispersion)
 
 
-def _settled(point: Point, step: Floats) -> bool:
-    return bool((np.abs(step) <= SETTLED * (1 + np.abs(point.coef))).all())
+def _is_within(share: float, point: Point, step: Floats) -> bool:
+    return bool((np.abs(step) <= share * (1 + np.abs(point.coef))).all())
 
 
 def _is_rounding(objective: Objective, point: Point, step: Floats, stalled: bool) -> bool:
@@ -176,9 +186,9 @@ def noise(objective: Objective, point: Point, model: Model | None) -> float:
     problem = objective.problem
     if model and is_paired(problem.family) and isinstance(model.metric, Factor):
         # The scores' sum mixes two predictors' units, so the curvature stands in for it.
-        from_eta = float(np.abs(point.coef / model.metric.scale).sum()) * problem.total_weight**0.5
+        from_eta = float(np.abs(point.coef / model.metric.scale).sum()) * problem.tally.weight**0.5
     else:
-        eta = problem.offset_size + math.sqrt(point.coef @ point.coef)
+        eta = problem.sample.offset_size + math.sqrt(point.coef @ point.coef)
         from_eta = eta * point.sums[sweep.SCORE_SIZE]
     return 16 * EPSILON * (point.sums[sweep.LOSS_SIZE] + from_eta)
 

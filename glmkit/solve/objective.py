@@ -13,7 +13,7 @@ from glmkit.families.shape import is_categorical
 from glmkit.kernels import blocks, sweep
 from glmkit.kernels.simd import TILE
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
-from glmkit.solve.problem import Problem
+from glmkit.solve.problem import Block, Problem
 from glmkit.threads import over_rows
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -25,7 +25,7 @@ class Ask(NamedTuple):
 
     stride: int = 0  # the Hessian from one block of rows in this many; 0 for none
     expected: bool = False  # use the expected curvature for it, not the observed
-    report: bool = False  # the deviance, Pearson's statistic and the design's checksum
+    report: bool = False  # the deviance, Pearson's statistic and the rows' checksum
 
 
 @dataclass(slots=True)
@@ -65,7 +65,7 @@ class Metric(Protocol):
 
 
 class Objective:
-    """A problem's loss on one block of rows in `every`, scaled up to stand for all the rows."""
+    """A problem's loss on about one row in `every`, scaled up to stand for all the rows."""
 
     exact = True  # whether the Hessian is the loss's own, rather than a guide
 
@@ -73,11 +73,11 @@ class Objective:
         self.problem, self.every = problem, every
         design, predictors = problem.design, len(problem.fitted)
         self.pairs = predictors * (predictors + 1) // 2
-        self.rows = design.rows / every
-        self._row_costs = design.pass_cost(predictors), self.pairs * design.gram_cost
+        self.rows = problem.tally.rows / every
+        row_cost = design.pass_cost(predictors) + (problem.read_cost if every == 1 else 0.0)
         # Rough nanoseconds for a sweep, for the Hessian on top of it, and for factorising that.
-        self.pass_cost = CALL_COST + self.rows * self._row_costs[0]
-        self.hessian_cost = self.rows * self._row_costs[1]
+        self.pass_cost = CALL_COST + self.rows * row_cost
+        self.hessian_cost = self.rows * self.pairs * design.gram_cost
         self.factor_cost = 0.02 * problem.size**3
 
     def sampled(self, every: int) -> Self:
@@ -93,52 +93,66 @@ class Objective:
         return factorise(point.hessian) or factorise_with_ridge(point.hessian), False
 
     def evaluate(self, coef: Floats, ask: Ask) -> Point:
-        problem = self.problem
-        design, family, response = problem.design, problem.family, problem.response
-        storage, stored = design.storage, design.stored_coef(problem.matrix(coef))
-        curvature = family.expected if ask.expected else family.observed
-        # A label's best fit has no loss, so its deviance needs no kernel of its own.
-        labels = family.response == "binary" or is_categorical(family)
-        request = sweep.Request(
-            family.score.address,
-            curvature.address if ask.stride else 0,
-            family.misfit.address if ask.report and not labels else 0,
-            ask.report,
-            self.every,
-            self.every * ask.stride,
-        )
-        width, pairs = design.stored + TILE, self.pairs if ask.stride else 0
-
-        def task(start: int, stop: int) -> tuple[Any, ...]:
-            memory = blocks.workspace(storage, sweep.spare_rows(family.predictors))
-            out = (
-                np.zeros(sweep.SUMS),
-                np.zeros((len(stored), width)),
-                np.zeros((pairs, width, width)),
-            )
-            return sweep.sweep(storage, memory, start, stop, response, request, stored, *out), *out
-
-        cost = self._row_costs[0] + (self._row_costs[1] / ask.stride if ask.stride else 0)
-        ranges = over_rows(task, design.rows, cost / self.every, storage.height)
-        checksum, sums, gradient, hessian = next(ranges)
-        for other in ranges:
-            checksum = (checksum + other[0]) % 2**64
-            sums += other[1]
-            gradient += other[2]
-            hessian += other[3]
+        problem = rows = self.problem
+        design, every = problem.design, self.every
+        if every > 1 and not problem.in_memory:
+            rows, every = problem.sample, 1
+        elif not problem.in_memory:  # Beside reading the rows, the report costs nothing.
+            ask = ask._replace(report=True)
+        stored = design.stored_coef(problem.matrix(coef))
+        checksum, sums, gradient, hessian = rows.total(_sweep, stored, ask, every)
         if self.every > 1 or ask.stride > 1:
-            scale = problem.total_weight / sums[[sweep.WEIGHT, sweep.CURVED_WEIGHT]]
+            scale = problem.tally.weight / sums[[sweep.WEIGHT, sweep.CURVED_WEIGHT]]
             sums *= scale[0]
             gradient *= scale[0]
             hessian *= scale[1]
-        matrix = problem.assemble([design.gather_matrix(h) for h in hessian]) if pairs else None
+        matrix = (
+            problem.assemble([design.gather_matrix(h) for h in hessian]) if ask.stride else None
+        )
         totals = sums.tolist()
-        if labels:
+        if _has_labels(problem.family):
             totals[sweep.DEVIANCE] = 2 * totals[sweep.LOSS]
         slope = problem.flat(design.gather(gradient))
         # A NaN in a row without weight reaches only the gradient.
         loss = totals[sweep.LOSS] if math.isfinite(slope.sum()) else math.nan
-        return Point(coef, loss, slope, matrix, ask, totals, checksum)
+        return Point(coef, loss, slope, matrix, ask, totals, checksum % 2**64)
+
+
+def _has_labels(family: Family) -> bool:
+    """A label's best fit has no loss, so its deviance needs no kernel of its own."""
+    return family.response == "binary" or is_categorical(family)
+
+
+def _sweep(
+    block: Block, stored: Floats, ask: Ask, every: int
+) -> tuple[int, Floats, Floats, Floats]:
+    """The checksum, the sums, and the gradient and Hessians of the stored columns."""
+    design, family, response = block.design, block.family, block.response
+    request = sweep.Request(
+        family.score.address,
+        (family.expected if ask.expected else family.observed).address if ask.stride else 0,
+        family.misfit.address if ask.report and not _has_labels(family) else 0,
+        ask.report,
+        every,
+        every * ask.stride,
+    )
+    storage, width, fitted = design.storage, design.stored + TILE, len(stored)
+    pairs = fitted * (fitted + 1) // 2 if ask.stride else 0
+
+    def task(start: int, stop: int) -> tuple[Any, ...]:
+        memory = blocks.workspace(storage, sweep.spare_rows(family.predictors))
+        out = np.zeros(sweep.SUMS), np.zeros((fitted, width)), np.zeros((pairs, width, width))
+        return sweep.sweep(storage, memory, start, stop, response, request, stored, *out), *out
+
+    cost = design.pass_cost(fitted) + pairs * design.gram_cost / max(ask.stride, 1)
+    ranges = over_rows(task, design.rows, cost / every, storage.height)
+    checksum, sums, gradient, hessian = next(ranges)
+    for other in ranges:
+        checksum += other[0]
+        sums += other[1]
+        gradient += other[2]
+        hessian += other[3]
+    return checksum, sums, gradient, hessian
 
 
 def derivatives(
@@ -151,6 +165,6 @@ def derivatives(
     X, y, coef = (np.array(values, np.float64) for values in (X, y, coef))
     weights = None if weights is None else np.array(weights, np.float64)
     design, fitted = Design.of([X], len(X), intercept=False), np.arange(family.predictors)
-    problem = Problem(design, family, y, weights, None, len(X), fitted)
+    problem = Block(design, family, fitted, None, False, y, weights, None)
     point = Objective(problem).evaluate(problem.flat(coef), Ask(stride=1))
     return point.loss, problem.matrix(point.gradient), point.hessian

@@ -1,17 +1,27 @@
 """What the solver is given: a weighted loss over rows, as a function of some coefficients."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+import abc
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glmkit.data.columns import Floats
-from glmkit.data.design import Design
+from glmkit.data import arrays
+from glmkit.data.columns import Floats, Indices, Mask
+from glmkit.data.design import Design, Outline
+from glmkit.data.sources import Source
+from glmkit.data.weights import Tally
 from glmkit.families import Family
+from glmkit.families.shape import is_paired
 from glmkit.kernels.sweep import Response
 
+Result = TypeVar("Result")
+
 _ABSENT = np.empty((0, 0))
+READ_COST = 3.0  # rough nanoseconds to fetch one value of a batch
 
 
 def linear(design: Design, coef: Floats, fitted: NDArray[np.int64], predictors: int) -> Floats:
@@ -22,23 +32,64 @@ def linear(design: Design, coef: Floats, fitted: NDArray[np.int64], predictors: 
     return design.times(coef)
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
+@dataclass(eq=False)
+class Problem(abc.ABC):
     """Minimise Σ weights · loss(η, y), where η[fitted] = coef @ Xᵀ, plus the offset.
 
     Coefficients are a matrix (fitted predictors, columns). Newton's method sees the free ones as a
     flat vector, a predictor at a time.
+
+    The rows are reached only through `total` and `map`, whose functions are given a `Block` of
+    them. A problem is never changed once it is made.
     """
 
-    design: Design
+    design: Outline
     family: Family
-    y: Floats
-    weights: Floats | None  # prior weights, frequencies and trials, multiplied together
-    offset: Floats | None  # (predictors, rows)
-    observations: float  # rows with weight, counting repeats
     fitted: NDArray[np.int64]  # the predictors that have coefficients
-    free: NDArray[np.bool_] | None = None  # the coefficients not held at 0; None means all
-    anchored: bool = False  # see `anchor`
+    free: Mask | None  # the coefficients not held at 0; None means all
+    anchored: bool  # see `Block.anchor`
+
+    @property
+    @abc.abstractmethod
+    def blocks(self) -> Source["Block"]: ...
+
+    @property
+    @abc.abstractmethod
+    def tally(self) -> Tally: ...
+
+    @abc.abstractmethod
+    def over(self, blocks: Source["Block"]) -> "Problem":
+        """The problem of blocks that were made from this one's."""
+
+    def total(self, task: Callable[..., Result], *args: Any) -> Result:
+        """The sum of task(block, *args) over the blocks."""
+        return self.blocks.total(task, *args)
+
+    def map(self, function: Callable[..., "Block"], *args: Any) -> "Problem":
+        """The problem whose blocks are function(block, *args)."""
+        return self.over(self.blocks.map(function, *args))
+
+    @property
+    def sample(self) -> "Block":
+        """All the rows if they are in memory, and else enough of them to start from."""
+        return self.blocks.sample
+
+    @property
+    def in_memory(self) -> bool:
+        return self.sample is self
+
+    @property
+    def evenness(self) -> float:
+        """1 for equal weights and no repeated rows, and less otherwise."""
+        tally = self.tally
+        return tally.weight**2 / (tally.squared_weight * max(tally.observations, 1.0))
+
+    @property
+    def read_cost(self) -> float:
+        """Rough nanoseconds to fetch a row."""
+        storage = self.design.storage
+        columns = storage.affine.shape[1] + len(storage.factors)
+        return 0.0 if self.in_memory else READ_COST * columns
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -72,23 +123,6 @@ class Problem:
         """`free`, spelt out."""
         return np.ones(self.shape, bool) if self.free is None else self.free
 
-    def with_columns(self, columns: NDArray[np.intp]) -> "Problem":
-        """The problem with only some of its columns."""
-        free = None if self.free is None else self.free[:, columns]
-        return replace(self, design=self.design.select(columns), free=free)
-
-    def anchor(self) -> "Problem":
-        """The same model, with an intercept in place of its first cut if it has cuts.
-
-        The first and last columns are then ones. Other columns can be centred on an intercept,
-        and found to be aliased with it, as they cannot with cuts.
-        """
-        if self.free is None or self.family.response != "ordered" or not self.free[1:, -1].all():
-            return self
-        free = self.free.copy()
-        free[0, 0], free[1, -1] = True, False
-        return replace(self, free=free, anchored=True)
-
     def released(self, coef: Floats) -> Floats:
         """Coefficients (..., fitted, the caller's columns) as they would be without the anchor."""
         if self.anchored:
@@ -96,46 +130,6 @@ class Problem:
             coef[..., 1:, -1] -= coef[..., :1, 0]
             coef[..., 0, 0] = 0.0
         return coef
-
-    @cached_property
-    def row_weights(self) -> Floats:
-        return np.ones(self.design.rows) if self.weights is None else self.weights
-
-    @cached_property
-    def total_weight(self) -> float:
-        return float(self.design.rows if self.weights is None else self.weights.sum())
-
-    @cached_property
-    def evenness(self) -> float:
-        """1 for equal weights and no repeated rows, and less otherwise."""
-        squares = self.design.rows if self.weights is None else float(self.weights @ self.weights)
-        return self.total_weight**2 / (squares * max(self.observations, 1.0))
-
-    @cached_property
-    def offset_size(self) -> float:
-        return 0.0 if self.offset is None else float(np.abs(self.offset).mean())
-
-    @cached_property
-    def response(self) -> Response:
-        return Response(
-            self.y[None],
-            _ABSENT if self.weights is None else self.weights[None],
-            _ABSENT if self.offset is None else self.offset,
-            self.family.constant_values,
-            self.family.predictors,
-            self.fitted,
-        )
-
-    def take(self, rows: NDArray[np.intp]) -> "Problem":
-        """The problem on a copy of some rows."""
-        return replace(
-            self,
-            design=self.design.take(rows),
-            y=self.y[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            offset=None if self.offset is None else self.offset.take(rows, axis=1),
-            observations=self.observations * len(rows) / self.design.rows,
-        )
 
     def flat(self, coef: Floats) -> Floats:
         return coef.reshape(-1) if self.free is None else coef[self.free]
@@ -146,16 +140,6 @@ class Problem:
         coef = np.zeros(self.shape)
         coef[self.free] = flat
         return coef
-
-    def eta(self, coef: Floats) -> Floats:
-        eta = linear(self.design, coef, self.fitted, self.family.predictors)
-        return eta if self.offset is None else np.add(eta, self.offset, out=eta)
-
-    def weighed(self, values: Floats) -> Floats:
-        """Values (..., rows) times the weights. A row without weight always gives 0."""
-        if self.weights is None:
-            return values
-        return np.where(self.weights > 0, values, 0.0) * self.weights
 
     def assemble(self, blocks: list[Floats]) -> Floats:
         """The matrix over the free coefficients, from one symmetric block (columns, columns) for
@@ -181,3 +165,157 @@ class Problem:
         full = np.zeros((self.free.size, vectors.shape[1]))
         full[self.free.reshape(-1)] = vectors
         return full
+
+
+@dataclass(eq=False)
+class Block(Problem):
+    """A problem whose rows are in memory: all of them, or one batch."""
+
+    design: Design
+    y: Floats
+    weights: Floats | None  # prior weights, frequencies and trials, multiplied together
+    offset: Floats | None  # (predictors, rows)
+    extras: Mapping[str, Any] = field(default_factory=dict)  # see `Inputs`
+    wider: Design | None = None  # the design that this one's was `narrowed` from
+
+    @property
+    def blocks(self) -> Source["Block"]:
+        return Source(self)
+
+    @property
+    def sample(self) -> "Block":
+        return self
+
+    def over(self, blocks: Source["Block"]) -> "Block":
+        return blocks.sample
+
+    def total(self, task: Callable[..., Result], *args: Any) -> Result:
+        return task(self, *args)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally.of(self.design.rows, self.weights, self.extras.get("frequency"))
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        return np.ones(self.design.rows) if self.weights is None else self.weights
+
+    @property
+    def single_weights(self) -> Floats:
+        """The weight of one copy of each row."""
+        weights, frequency = self.row_weights, self.extras.get("frequency")
+        return weights if frequency is None else weights / np.where(frequency > 0, frequency, 1.0)
+
+    @cached_property
+    def offset_size(self) -> float:
+        return 0.0 if self.offset is None else float(np.abs(self.offset).mean())
+
+    @cached_property
+    def response(self) -> Response:
+        return Response(
+            self.y[None],
+            _ABSENT if self.weights is None else self.weights[None],
+            _ABSENT if self.offset is None else self.offset,
+            self.family.constant_values,
+            self.family.predictors,
+            self.fitted,
+        )
+
+    def eta(self, coef: Floats) -> Floats:
+        eta = linear(self.design, coef, self.fitted, self.family.predictors)
+        return eta if self.offset is None else np.add(eta, self.offset, out=eta)
+
+    def weighed(self, values: Floats) -> Floats:
+        """Values (..., rows) times the weights. A row without weight always gives 0."""
+        if self.weights is None:
+            return values
+        return np.where(self.weights > 0, values, 0.0) * self.weights
+
+    def scores(self, eta: Floats) -> Floats:
+        """The weighted gradient of each row's loss in the fitted predictors."""
+        return self.weighed(self.family.evaluate(self.family.score, eta, self.y)[1 + self.fitted])
+
+    def take(self, rows: Indices) -> "Block":
+        """The problem on a copy of some rows."""
+        return replace(
+            self,
+            design=self.design.take(rows),
+            y=self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            offset=None if self.offset is None else self.offset.take(rows, axis=1),
+            extras={name: values[rows] for name, values in self.extras.items()},
+            wider=None,
+        )
+
+    def with_columns(self, columns: Indices) -> "Block":
+        """The problem with only some of its columns."""
+        free = None if self.free is None else self.free[:, columns]
+        return replace(self, design=self.design.select(columns), free=free)
+
+    def narrowed(self, columns: Indices, fitted: NDArray[np.int64], free: Mask | None) -> "Block":
+        """The problem with some rising columns, of which a pass then reads no others."""
+        whole = len(columns) == self.design.columns
+        design = self.design if whole else self.design.narrowed(columns)
+        return replace(self, design=design, fitted=fitted, free=free, wider=self.design)
+
+    def anchor(self) -> "Block":
+        """The same model, with an intercept in place of its first cut if it has cuts.
+
+        The first and last columns are then ones. Other columns can be centred on an intercept,
+        and found to be aliased with it, as they cannot with cuts.
+        """
+        if self.free is None or self.family.response != "ordered" or not self.free[1:, -1].all():
+            return self
+        free = self.free.copy()
+        free[0, 0], free[1, -1] = True, False
+        return replace(self, free=free, anchored=True)
+
+
+@dataclass(eq=False)
+class Streamed(Problem):
+    """A problem whose blocks are made afresh on each pass."""
+
+    source: Source[Block]
+    count: Callable[[], Tally]
+
+    @classmethod
+    def of(cls, source: Source[Block], count: Callable[[], Tally]) -> "Streamed":
+        own = source.sample
+        return cls(own.design, own.family, own.fitted, own.free, own.anchored, source, count)
+
+    @property
+    def blocks(self) -> Source[Block]:
+        return self.source
+
+    @property
+    def tally(self) -> Tally:
+        return self.count()
+
+    def over(self, blocks: Source[Block]) -> "Streamed":
+        """New weights need another pass to count them, if anything asks."""
+        same = blocks.sample.weights is self.sample.weights
+        return Streamed.of(blocks, self.count if same else cache(partial(blocks.total, _tally)))
+
+
+def _tally(block: Block) -> Tally:
+    return block.tally
+
+
+def require_finite(block: Block) -> None:
+    """A task that refuses a NaN or an infinity in X."""
+    arrays.require_finite(block.design)
+
+
+def deviance_offset(problem: Problem) -> float:
+    """What to subtract from a sweep's deviance, for a family whose kernel leaves a term out."""
+    family = problem.family
+    if is_paired(family) or family.deviance_offset(problem.sample.y[:1]) is not None:
+        return problem.total(_deviance_offset)
+    return 0.0
+
+
+def _deviance_offset(block: Block) -> float:
+    family = block.family
+    offset = 2 * family.log_base(block.y) if is_paired(family) else family.deviance_offset(block.y)
+    assert offset is not None
+    return float(block.weighed(offset).sum())

@@ -5,13 +5,14 @@ earlier ones for that is replaced by its residual on them, formed from the rows 
 result is as accurate as a QR factorisation, but only the troublesome columns are ever expanded.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from glmkit.data.columns import Floats
+from glmkit.data.columns import Floats, Indices, Mask
+from glmkit.data.sources import Source
 from glmkit.solve.cholesky import factorise
 from glmkit.solve.objective import EPSILON
 
@@ -23,43 +24,104 @@ WEAK = 1e-6
 MOST_ROUNDS = 8  # Each round gains at least three digits.
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The columns of a matrix X that is never formed, under the inner product aᵀWb."""
+class Rows(Protocol):
+    """A block of a matrix X that is never formed, under the inner product aᵀWb."""
 
-    gram: Floats  # XᵀWX
-    blur: Floats  # each column's norm before centring, which sets the size of its rounding
-    combine: Callable[[Floats], Floats]  # t to Xt
-    weigh: Callable[[Floats], Floats]  # z to Wz
-    project: Callable[[Floats], Floats]  # v to Xᵀv
+    def gram(self) -> tuple[Floats, float]:
+        """XᵀWX, and the sum of the weights."""
+
+    def combine(self, t: Floats) -> Floats:
+        """Xt."""
+
+    def weigh(self, z: Floats) -> Floats:
+        """Wz."""
+
+    def project(self, v: Floats) -> Floats:
+        """Xᵀv."""
 
 
 @dataclass(frozen=True)
 class Reduction:
     """Independent, well-conditioned combinations of the columns, and those that vanish."""
 
-    kept: NDArray[np.intp]
+    kept: Indices
     combinations: Floats  # (columns, columns): X @ combinations[:, j] takes the place of column j
-    formed: dict[int, Floats]  # those products, for each column that was replaced
+    formed: list[int]  # the columns that are replaced so
     null: Floats  # (aliased, columns)
     orthonormal: Floats  # (columns, kept): X @ this is orthonormal
+    blur: Floats  # each column's norm before centring, which sets the size of its rounding
+
+
+# Given combinations t for some columns, the products of the last Xt with each column or its own Xt.
+Measure = Callable[[dict[int, Floats]], Floats]
 
 
 def reduce(
-    columns: Columns, groups: NDArray[np.intp] | None = None, drop: bool = True
+    rows: Source[Rows], cancelled: Floats, groups: Indices | None = None, drop: bool = True
 ) -> Reduction:
     """Take the columns in order, comparing each with the earlier ones in its group.
 
-    Without `drop` the rank is already settled, and only the conditioning is repaired.
+    `cancelled` is how much centring took from each. Without `drop` the rank is already settled, and
+    only the conditioning is repaired.
     """
-    size = len(columns.gram)
+    gram, weight = rows.total(_gram)
+    size = len(gram)
+    # Rounding in the data bears on its rank, and not on how well it can be conditioned.
+    blur = np.sqrt(gram.diagonal()) + cancelled * np.sqrt(weight if drop else 0.0)
     related = np.ones((size, size), bool) if groups is None else groups == groups[:, None]
-    gram, combinations = columns.gram * related, np.eye(size)
-    nonzero = np.flatnonzero(gram.diagonal() > 0)
-    if (orthonormal := _plainly_independent(gram, nonzero, columns.blur)) is not None:
-        kept = nonzero if drop else np.arange(size)
-        return Reduction(kept, combinations, {}, np.delete(combinations, kept, 0), orthonormal)
+    gram, nonzero = gram * related, np.flatnonzero(gram.diagonal() > 0)
+    if (orthonormal := _plainly_independent(gram, nonzero, blur)) is not None:
+        kept, same = nonzero if drop else np.arange(size), np.eye(size)
+        return Reduction(kept, same, [], np.delete(same, kept, 0), orthonormal, blur)
 
+    known: dict[bytes, Floats] = {}
+    if (
+        drop and not rows.in_memory
+    ):  # Most weak columns are aliased, and one pass can show them all.
+        asked: list[dict[int, Floats]] = []
+
+        def vanishing(formed: dict[int, Floats]) -> Floats:
+            asked.append(formed)
+            return np.zeros(size)
+
+        _orthogonalise(gram.copy(), blur, related, drop, vanishing)
+        known = dict(zip(map(_key, asked), rows.total(_products, asked), strict=True))
+
+    def measure(formed: dict[int, Floats]) -> Floats:
+        found = known.get(_key(formed))
+        return rows.total(_products, [formed])[0] if found is None else found
+
+    return _orthogonalise(gram, blur, related, drop, measure)
+
+
+def _gram(rows: Rows) -> tuple[Floats, float]:
+    return rows.gram()
+
+
+def _key(formed: dict[int, Floats]) -> bytes:
+    return b"".join(t.tobytes() for t in formed.values())
+
+
+def _products(rows: Rows, questions: Sequence[dict[int, Floats]]) -> tuple[Floats, ...]:
+    """The answer to each question of a `Measure`."""
+
+    def answer(formed: dict[int, Floats]) -> Floats:
+        *earlier, (last, t) = formed.items()
+        weighted = rows.weigh(values := rows.combine(t))
+        products = rows.project(weighted)
+        products[last] = np.vdot(values, weighted)
+        for j, other in earlier:
+            products[j] = np.vdot(rows.combine(other), weighted)
+        return products
+
+    return tuple(map(answer, questions))
+
+
+def _orthogonalise(
+    gram: Floats, blur: Floats, related: Mask, drop: bool, measure: Measure
+) -> Reduction:
+    size = len(gram)
+    combinations = np.eye(size)
     basis = np.zeros((size, size), order="F")  # in terms of the replaced columns
     formed: dict[int, Floats] = {}
     kept_columns: list[int] = []
@@ -73,15 +135,12 @@ def reduce(
             combination = residual.copy()
             for k in formed:
                 combination[:k] += residual[k] * combinations[:k, k]
-            rounding = (ALIASED * np.abs(combination) @ columns.blur) ** 2
+            rounding = (ALIASED * np.abs(combination) @ blur) ** 2
             strong = square > WEAK * (residual**2 @ gram.diagonal())
             if strong or not gram[j, j] > 0 or (attempt and gram[j, j] <= rounding):
                 break
-            formed[j], combinations[:, j] = columns.combine(combination), combination
-            weighted = columns.weigh(formed[j])
-            products = columns.project(weighted)
-            products[list(formed)] = [np.vdot(other, weighted) for other in formed.values()]
-            gram[j] = gram[:, j] = products * related[j]
+            formed[j] = combinations[:, j] = combination
+            gram[j] = gram[:, j] = measure(dict(formed)) * related[j]
         independent = strong and (square > rounding or not drop)
         if independent:
             basis[:, rank], rank = residual / np.sqrt(square), rank + 1
@@ -93,10 +152,11 @@ def reduce(
         else:
             null.append(combination)
     kept, vanishing = np.array(kept_columns, np.intp), np.reshape(null, (len(null), size))
-    return Reduction(kept, combinations, formed, vanishing, combinations @ basis[:, :rank])
+    orthonormal = combinations @ basis[:, :rank]
+    return Reduction(kept, combinations, list(formed), vanishing, orthonormal, blur)
 
 
-def _plainly_independent(gram: Floats, nonzero: NDArray[np.intp], blur: Floats) -> Floats | None:
+def _plainly_independent(gram: Floats, nonzero: Indices, blur: Floats) -> Floats | None:
     """The orthonormalising matrix, if one factorisation shows that no non-zero column is weak."""
     orthonormal = np.zeros((len(gram), len(nonzero)))
     if len(nonzero):

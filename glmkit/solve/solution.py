@@ -16,6 +16,7 @@ from glmkit.kernels import sweep
 from glmkit.solve import separation
 from glmkit.solve.basis import Basis
 from glmkit.solve.cholesky import Factor, factorise, factorise_with_ridge
+from glmkit.solve.margins import ZERO
 from glmkit.solve.newton import Goal
 from glmkit.solve.objective import Ask, Objective, Point
 from glmkit.solve.problem import Problem, linear
@@ -59,9 +60,9 @@ class Estimate:
         if self.direction is not None and self.limit_probe is not None:
             drift, loose = product(self.direction), product(self.limit_probe)
             limit = limit_each if apart else partial(limit_eta, family)
-            eta = limit(eta, drift, loose, separation.ZERO)
+            eta = limit(eta, drift, loose, ZERO)
         if self.alias_probe is not None:
-            eta = np.where(np.abs(design.times(self.alias_probe)) > separation.ZERO, np.nan, eta)
+            eta = np.where(np.abs(design.times(self.alias_probe)) > ZERO, np.nan, eta)
         return eta
 
 
@@ -76,6 +77,7 @@ class Solution:
     root: Floats | None  # the inverse information in the working coefficients is root @ root.T
     point: Point
     losses: list[float]
+    limit: separation.Limit | None = None
 
     @property
     def misfit(self) -> tuple[float, float]:
@@ -120,7 +122,7 @@ def conclude(
         )
     else:
         estimate = _qualified(finite, base, aliases, limit, stint.on_boundary)
-    return Solution(estimate, problem, coef, matrix, root, point, stint.run.losses)
+    return Solution(estimate, problem, coef, matrix, root, point, stint.run.losses, limit)
 
 
 def _last_look(stint: Stint, goal: Goal) -> tuple[Point, Floats, Floats | None]:

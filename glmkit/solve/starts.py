@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from glmkit.data.arrays import require_finite
 from glmkit.data.columns import Floats
 from glmkit.errors import ConvergenceError
 from glmkit.families.shape import is_paired, null_eta
@@ -15,11 +15,12 @@ from glmkit.solve import schedule
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
 from glmkit.solve.newton import Goal, Model, Run, minimise, noise
 from glmkit.solve.objective import Ask, Objective, Point
-from glmkit.solve.problem import Problem
+from glmkit.solve.problem import Block, Problem, require_finite
 
 WIDE_OFFSET = 20.0  # An offset that spans more than this can put a plain start far out.
 SAMPLE_ROWS_PER_COEFFICIENT = 400  # leaves the start about 5% of a row's spread from the optimum
 SMALLEST_STRIDE = 8  # A larger sample costs more than the passes it saves.
+SAMPLE_STARTS = 2
 WORTH_SAMPLING = 1e6  # nanoseconds for a pass with its Hessian
 
 MOST_RIVALS, FEWEST_RIVALS = 12, 2
@@ -43,6 +44,8 @@ def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> 
 def from_sample(objective: Objective, start: Floats | None = None) -> tuple[Point, Model] | None:
     """Fit a sample of the rows, to its own precision, unless it says too little."""
     problem = objective.problem
+    if not problem.in_memory:
+        return _from_drawn_rows(objective, start)
     if objective.pass_cost + objective.hessian_cost < WORTH_SAMPLING or problem.family.quadratic:
         return None
     demand = schedule.demand(objective)
@@ -69,13 +72,27 @@ def from_sample(objective: Objective, start: Floats | None = None) -> tuple[Poin
     return (point, replace(run.model, stride=every * run.model.stride)) if point.valid else None
 
 
+def _from_drawn_rows(objective: Objective, start: Floats | None) -> tuple[Point, Model] | None:
+    """Each pass over batches is dear, so their sample is fitted in full, whatever its size."""
+    problem = objective.problem
+    sample = objective.sampled(max(2, problem.tally.rows // problem.sample.design.rows))
+    starts = map(problem.flat, _candidates(problem)) if start is None else [start]
+    points = (sample.evaluate(coef, Ask(stride=1)) for coef in islice(starts, SAMPLE_STARTS))
+    if (point := next((point for point in points if point.valid), None)) is None:
+        return None
+    if not (run := minimise(sample, point, Goal(wary=True))).converged:
+        return None
+    point = objective.evaluate(run.coef, Ask(stride=1))
+    return (point, run.model) if point.valid else None
+
+
 def valid_point(objective: Objective) -> Point:
     problem, best = objective.problem, None
-    compare = problem.offset is not None and np.ptp(problem.offset) > WIDE_OFFSET
+    compare = (offset := problem.sample.offset) is not None and np.ptp(offset) > WIDE_OFFSET
     for coef in _candidates(problem):
         point = objective.evaluate(problem.flat(coef), Ask(stride=1))
         if not point.valid:
-            require_finite(problem.design)
+            problem.total(require_finite)
         elif not compare:
             return point
         elif best is None or point.loss < best.loss:
@@ -90,9 +107,11 @@ def valid_point(objective: Objective) -> Point:
 
 def _candidates(problem: Problem) -> Iterator[Floats]:
     """Coefficients to start from, the likeliest and cheapest first."""
-    design, family = problem.design, problem.family
-    level = null_eta(family, problem.y, problem.weights, problem.fitted)[problem.fitted]
-    offset = None if problem.offset is None else problem.offset[problem.fitted]
+    design, family, sample = problem.design, problem.family, problem.sample
+    if sample.weights is not None and not sample.weights.any():  # All of it is separated.
+        sample = replace(sample, weights=None)
+    level = null_eta(family, sample.y, sample.weights, problem.fitted)[problem.fitted]
+    offset = None if sample.offset is None else sample.offset[problem.fitted]
     if family.response == "ordered":  # All move together, to where a cut that is not free is held.
         for k in 1 + np.flatnonzero(~problem.mask[1:].any(axis=1))[:1]:
             level = level - level[k] + (0.0 if offset is None else np.median(offset[k]))
@@ -100,7 +119,7 @@ def _candidates(problem: Problem) -> Iterator[Floats]:
     intercepts = design.intercept
     if masked:
         intercepts = (problem.intercepts.any(axis=1) == problem.mask.any(axis=1)).all()
-    present: Any = problem.row_weights > 0 if offset is not None or not intercepts else None
+    present: Any = sample.row_weights > 0 if offset is not None or not intercepts else None
 
     def constant(values: Floats) -> Floats:
         if masked:
@@ -113,7 +132,7 @@ def _candidates(problem: Problem) -> Iterator[Floats]:
         yield constant(level if offset is None else level - offset.mean(axis=1, where=present))
     if present is not None:
         target = (level[:, None] - (0.0 if offset is None else offset)) * present
-        yield _least_squares(problem, target, present)
+        yield _least_squares(sample, target, present)
         if offset is not None:
             yield constant(level - offset[:, present].max(axis=1))
             yield constant(level - offset[:, present].min(axis=1))
@@ -124,7 +143,7 @@ def _candidates(problem: Problem) -> Iterator[Floats]:
             yield inside_range(problem, abs(level[0]) or 1.0)
 
 
-def _least_squares(problem: Problem, target: Floats, present: Any) -> Floats:
+def _least_squares(problem: Block, target: Floats, present: Any) -> Floats:
     """The coefficients that bring each predictor nearest to its target."""
     gram, coef = problem.design.gram(present.astype(np.float64)), np.zeros(problem.shape)
     sums, masks = problem.design.transposed_times(target), problem.mask
@@ -142,15 +161,19 @@ def better_peak(objective: Objective, run: Run) -> Floats | None:
     Rival peaks come from fitting different rows well, so each start is a fit to a few random rows.
     """
     problem, best = objective.problem, run.point
-    present, paired = np.flatnonzero(problem.row_weights), is_paired(problem.family)
+    sample, paired = problem.sample, is_paired(problem.family)
+    present = np.flatnonzero(sample.row_weights)
     random = np.random.default_rng(0)
 
-    def some(size: int) -> Problem:
-        return problem.take(np.sort(random.choice(present, size, replace=False)))
+    def some(size: int) -> Block:
+        return sample.take(np.sort(random.choice(present, size, replace=False)))
 
-    if paired and len(present) > 2 * (size := SCOUT_ROWS_PER_COEFFICIENT * problem.size):
-        # These kernels are slow, so only a peak that wins on a sample is climbed on all the rows.
-        scout = some(size)
+    size = SCOUT_ROWS_PER_COEFFICIENT * problem.size
+    if not len(present):
+        return None
+    if (slow := paired and len(present) > 2 * size) or not problem.in_memory:
+        # Passes are slow, so only a peak that wins on a sample is climbed on all the rows.
+        scout = some(size) if slow else sample
         home = descend(Objective(scout), ROUGHLY, [problem.matrix(best.coef)])
         found = better_peak(Objective(scout), home)
         starts = [] if found is None else [problem.flat(found)]

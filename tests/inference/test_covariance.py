@@ -3,7 +3,7 @@ import pytest
 from reference import MODELS, R, assert_close, data, fit, housing
 
 import glmkit
-from glmkit.inference import covariance
+from glmkit.inference import clusters
 
 KINDS = ["HC0", "HC1", "HC2", "HC3", "cluster"]
 
@@ -34,7 +34,7 @@ def test_frequencies_are_repeated_rows_and_zero_is_none(kind):
 
 @pytest.mark.parametrize("entries", [9, 40, 333])
 def test_clusters_may_span_chunks(monkeypatch, entries):
-    monkeypatch.setattr(covariance, "CHUNK_ENTRIES", entries)
+    monkeypatch.setattr(clusters, "CHUNK_ENTRIES", entries)
     assert_close(fit("exposure", cluster="District").se, R["exposure"]["robust"]["cluster"])
 
 

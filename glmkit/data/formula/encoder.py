@@ -18,10 +18,10 @@ from glmkit.data.formula.functions import Factor
 from glmkit.data.formula.labels import MISSING, Labels, Level
 from glmkit.data.formula.parsing import Model, Side, columns_of
 from glmkit.data.formula.running import Scope
-from glmkit.data.formula.table import Column, Mask, Table, listing, open_table
+from glmkit.data.formula.table import Column, Mask, Table, open_table
 from glmkit.data.formula.terms import Layout, build, reference_code
 from glmkit.data.formula.variables import Variable
-from glmkit.errors import InputError
+from glmkit.errors import InputError, listing, row_name
 
 Unseen: TypeAlias = Literal["error", "nan", "reference"]
 
@@ -132,19 +132,27 @@ class Encoder:
         with np.errstate(all="ignore"):
             read = table.read(self.variables)
             columns = {name: self.variables[name].conform(name, read[name]) for name in read}
-            scope = Scope(self.context, self.memory, learning=False)
-            values, kept = evaluate(self.model.expressions, columns, None, scope)
-            for expression, value in values.items():
-                if isinstance(value, Factor) != (expression.label in self.levels):
-                    raise InputError(f"{expression.label} is not of the kind it was in the fit")
-                if isinstance(value, Factor):
-                    levels = self.levels[expression.label]
-                    values[expression], kept = match_levels(expression, value, levels, kept, unseen)
-            values = {expression: restrict(value, kept) for expression, value in values.items()}
+            scope = Scope(self.context, self.memory, "new")
+            values, kept = self.matched(
+                *evaluate(self.model.expressions, columns, None, scope), unseen
+            )
             encoded, layouts = assemble(self.model, table, columns, values, kept)
         if layouts != self.layouts:
             raise InputError(f"{self.formula!r} gives other columns than it did in the fit")
         return encoded
+
+    def matched(
+        self, values: Mapping[Expression, Value], kept: Mask | None, unseen: Unseen = "error"
+    ) -> tuple[dict[Expression, Value], Mask | None]:
+        """The values in the kept rows, with each factor in the levels of the fit."""
+        values = dict(values)
+        for expression, value in values.items():
+            if isinstance(value, Factor) != (expression.label in self.levels):
+                raise InputError(f"{expression.label} is not of the kind it was in the fit")
+            if isinstance(value, Factor):
+                levels = self.levels[expression.label]
+                values[expression], kept = match_levels(expression, value, levels, kept, unseen)
+        return {expression: restrict(value, kept) for expression, value in values.items()}, kept
 
     def to_dict(self) -> dict[str, Any]:
         """Return the encoder as plain JSON values."""
@@ -188,7 +196,8 @@ def match_levels(
     what = expression.label if expression.subject is None else f"column {expression.subject!r}"
     advice = ". To predict anyway, pass unseen='nan' or unseen='reference'"
     raise InputError(
-        f"{what} has the level {factor.labels.levels[factor.labels.codes[row]]!r} in row {row}, "
+        f"{what} has the level {factor.labels.levels[factor.labels.codes[row]]!r} in "
+        f"{row_name(row)}, "
         f"which is not among the model's levels: {listing(levels)}"
         + (advice if factor.levels is None else "")
     )

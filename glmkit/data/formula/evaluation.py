@@ -10,7 +10,7 @@ import pandas as pd
 from glmkit.data.formula.expressions import Expression
 from glmkit.data.formula.functions import Factor
 from glmkit.data.formula.labels import Labels, refuse_disguised, warn_of_lookalikes
-from glmkit.data.formula.running import Run, Scope
+from glmkit.data.formula.running import NotYetLearnt, Run, Scope
 from glmkit.data.formula.table import (
     Column,
     Mask,
@@ -20,7 +20,7 @@ from glmkit.data.formula.table import (
     refuse_infinite,
     spread,
 )
-from glmkit.errors import InputError, warn
+from glmkit.errors import InputError, row_name, warn
 
 # A term is tried on two sets of this many rows, to see whether it depends on the other rows.
 _TRIAL_ROWS = 32
@@ -40,6 +40,29 @@ class Numbers:
 Value: TypeAlias = Numbers | Factor
 
 
+class NoCompleteRowError(InputError):
+    """That is a fault in all the training rows, and nothing unusual in a batch of them."""
+
+
+@dataclass(frozen=True)
+class Undefined:
+    """The rows in which the formula itself makes a NaN."""
+
+    count: int
+    first: str
+
+    def __add__(self, later: "Undefined") -> "Undefined":
+        return Undefined(self.count + later.count, self.first)
+
+
+def warn_of_undefined(undefined: Mapping[str, Undefined], rows: int) -> None:
+    for label, found in undefined.items():
+        warn(
+            f"{label} is undefined (NaN) in {found.count} of {rows} rows, first in {found.first}. "
+            "They count as missing"
+        )
+
+
 def evaluate(
     expressions: Sequence[Expression],
     columns: Mapping[str, Column],
@@ -55,9 +78,9 @@ def evaluate(
         kept = without(kept, gap)
     for name in gaps:
         refuse_infinite(f"column {name!r}", columns[name], kept)
-    if scope.learning and kept is not None and not kept.any():
+    if scope.rows != "new" and kept is not None and not kept.any():
         counts = ", ".join(f"{name!r} in {gap.sum()}" for name, gap in gaps.items() if gap.any())
-        raise InputError(f"no row is complete. Of {len(kept)} rows, missing are: {counts}")
+        raise NoCompleteRowError(f"no row is complete. Of {len(kept)} rows, missing are: {counts}")
     values, computed = {}, []
     for expression in expressions:
         if expression.source is None:
@@ -68,11 +91,19 @@ def evaluate(
             computed.append(expression)
     suspect = []
     for expression in computed:
-        if (gap := find_gaps(_content(values[expression]))) is not None:
-            kept = _without_undefined(expression, gap, kept)
+        if (gap := find_gaps(content(values[expression]))) is not None:
+            if len(rows := np.flatnonzero(gap if kept is None else gap & kept)):
+                scope.undefined[expression.label] = Undefined(len(rows), row_name(rows[0]))
+            kept = without(kept, gap)
             suspect.append(expression)
     for expression in suspect:
-        refuse_infinite(expression.label, _content(values[expression]), kept)
+        refuse_infinite(expression.label, content(values[expression]), kept)
+    if kept is not None:
+        warn_of_undefined(scope.undefined, len(kept))
+        if scope.rows != "new" and not kept.any():
+            raise NoCompleteRowError(
+                "no row is complete: the formula is undefined in all that have data"
+            )
     return values, kept
 
 
@@ -85,10 +116,10 @@ def without(kept: Mask | None, dropped: Mask | None) -> Mask | None:
 
 def restrict(value: Value, kept: Mask | None) -> Value:
     """Return a value over the kept rows."""
-    return value if kept is None else _with_content(value, _content(value)[kept])
+    return value if kept is None else _with_content(value, content(value)[kept])
 
 
-def _content(value: Value) -> Column:
+def content(value: Value) -> Column:
     return value.labels if isinstance(value, Factor) else value.values
 
 
@@ -96,16 +127,6 @@ def _with_content(value: Value, content: Any) -> Value:
     if isinstance(value, Factor):
         return replace(value, labels=content)
     return replace(value, values=content)
-
-
-def _without_undefined(expression: Expression, gap: Mask, kept: Mask | None) -> Mask | None:
-    rows = np.flatnonzero(gap if kept is None else gap & kept)
-    if len(rows):
-        warn(
-            f"{expression.label} is undefined (NaN) in {len(rows)} of {len(gap)} rows, first in "
-            f"row {rows[0]}. They count as missing"
-        )
-    return without(kept, gap)
 
 
 def _compute(
@@ -121,33 +142,33 @@ def _compute(
     try:
         result = Run(expression, inputs, present, scope).result()
         value = _as_value(expression, result, columns, scope)
-    except (InputError, Warning):
+    except (InputError, Warning, NotYetLearnt):
         raise
     except Exception as error:
         _refuse_disguised_inputs(expression, columns)
         kinds = ", ".join(f"{n!r} is a {kind_of(columns[n])}" for n in expression.columns)
         reason = "combine tests as (x > 0) & (x < 1)" if "truth value" in str(error) else error
         raise InputError(f"cannot evaluate {expression.label}, where {kinds}: {reason}") from error
-    if len(_content(value)) != len(inputs[0]):
+    if len(content(value)) != len(inputs[0]):
         raise InputError(
-            f"{expression.label} gives {len(_content(value))} values for {len(inputs[0])} rows"
+            f"{expression.label} gives {len(content(value))} values for {len(inputs[0])} rows"
         )
-    return value if present is None else _with_content(value, spread(_content(value), present))
+    return value if present is None else _with_content(value, spread(content(value), present))
 
 
 def depends_on_other_rows(
     expression: Expression, columns: Mapping[str, Column], value: Value, scope: Scope
 ) -> bool:
     """Whether some of the training rows, taken alone, get other values: a rank or a lag would."""
-    scope = replace(scope, learning=False)
+    scope = replace(scope, rows="new")
     for start in (0, 1):
         rows = slice(start, 2 * _TRIAL_ROWS, 2)
-        expected = _content(value)[rows]
+        expected = content(value)[rows]
         if not len(expected):
             continue
         try:
             some = {name: columns[name][rows] for name in expression.columns}
-            got = _content(_compute(expression, some, {}, scope))
+            got = content(_compute(expression, some, {}, scope))
         except InputError:
             return True
         if isinstance(expected, Labels) and isinstance(got, Labels):

@@ -29,6 +29,7 @@ class Expression:
     unlisted: tuple[str, ...] = ()  # Calls and syntax outside the exact list.
     subject: str | None = None  # The column, if this is one or C() of one.
     is_offset: bool = False
+    calls: tuple[tuple[str, str], ...] = ()  # The text and function of each call on columns.
 
 
 def column_expression(name: str) -> Expression:
@@ -54,6 +55,7 @@ def python_expression(code: str, quoted: Mapping[str, str], columns: Container[s
         tuple(rewriter.unlisted),
         subject,
         is_offset=function == "offset",
+        calls=tuple(rewriter.calls),
     )
 
 
@@ -77,6 +79,7 @@ class _Rewriter(ast.NodeTransformer):
         self.used: dict[str, int] = {}
         self.names: list[str] = []
         self.unlisted: list[str] = []
+        self.calls: list[tuple[str, str]] = []
 
     def text(self, node: ast.AST) -> str:
         """Spell a node as formulaic does in column names."""
@@ -128,6 +131,9 @@ class _Rewriter(ast.NodeTransformer):
             self.unlisted.append(self.text(node.func))
         if any(isinstance(one, ast.Name) and one.id in self.bound for one in ast.walk(node)):
             return self.generic_visit(node)  # It may run many times, so it has no one memory.
+        callee = node.func if isinstance(node.func, ast.Name) else None
+        if any(self.column_name(one) for one in ast.walk(node) if one is not callee):
+            self.calls.append((text, name))
         # A column may be called C or exp without hiding the function.
         is_name = isinstance(node.func, ast.Name)
         function = self.visit_Name(ast.Name(name)) if is_name else self.visit(node.func)

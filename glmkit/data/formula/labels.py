@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from glmkit.errors import InputError, warn
+from glmkit.errors import InputError, row_name, warn
 
 Level: TypeAlias = str | int | float | bool
 Codes: TypeAlias = NDArray[np.int32]
@@ -138,6 +138,44 @@ def as_labels(column: NDArray[Any] | Labels) -> Labels:
     return tidy(codes, pd.Index(values) if values.dtype.kind in "mM" else values, sort=False)
 
 
+def as_keys(column: NDArray[Any] | Labels) -> NDArray[np.int64]:
+    """A number for each row's value that is the same in any batch. No row may be missing.
+
+    Text is hashed to 64 bits: among ten million labels, two collide once in 400,000 data sets.
+    """
+    if isinstance(column, Labels) and column.is_numeric:
+        return as_keys(np.array(column.levels))[column.codes]
+    if isinstance(column, Labels):
+        hashes = pd.util.hash_array(np.array(column.levels, object), categorize=False)
+        return hashes.view(np.int64)[column.codes]
+    if column.dtype.kind in "mM":
+        return column.astype(f"{column.dtype.kind}8[us]").view(np.int64)
+    keys = column.astype(np.int64)
+    if column.dtype.kind != "f":
+        return keys
+    return np.where(keys == column, keys, column.astype(np.float64).view(np.int64))
+
+
+def joined(name: str, parts: Sequence[Labels]) -> Labels:
+    """One column from those of several batches. It keeps an order that they all agree with."""
+    lists = list(dict.fromkeys(part.levels for part in parts))
+    levels, ordered = max(lists, key=len), any(part.ordered for part in parts)
+    if not all(_runs_through(own, levels) for own in lists):
+        if ordered:
+            raise InputError(
+                f"column {name!r} is ordered, but no part of the data lists all its levels in an "
+                "order that the others share. Give every part the same categories"
+            )
+        levels = tidy(np.empty(0, np.int32), [level for own in lists for level in own]).levels
+    codes = np.concatenate([part.codes_among(levels) for part in parts])
+    return Labels(codes, levels, ordered, all(part.declared for part in parts))
+
+
+def _runs_through(some: Sequence[Level], levels: Sequence[Level]) -> bool:
+    rest = iter(levels)
+    return all(level in rest for level in some)
+
+
 def refuse_disguised(name: str, labels: Labels) -> None:
     """Refuse plain text that mostly holds numbers or dates: each would become a level."""
     if labels.declared:
@@ -180,4 +218,4 @@ def _example(labels: Labels, matches: list[bool]) -> str:
         odd = [re.fullmatch(r"-?\d*\.?\d*", str(level)) is None for level in labels.levels]
     rows = np.array([*odd, False])[labels.codes]
     row = int(np.argmax(rows if rows.any() else labels.codes != MISSING))
-    return f" (row {row} is {labels.levels[labels.codes[row]]!r})"
+    return f" ({row_name(row)} is {labels.levels[labels.codes[row]]!r})"

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from glmkit.data.columns import GROUPINGS, Floats
 from glmkit.data.formula.encoder import Context, Encoded, Encoder, assemble, match_levels
 from glmkit.data.formula.evaluation import (
+    NoCompleteRowError,
     Value,
     depends_on_other_rows,
     evaluate,
@@ -21,7 +22,7 @@ from glmkit.data.formula.evaluation import (
 )
 from glmkit.data.formula.expressions import Expression
 from glmkit.data.formula.functions import Factor
-from glmkit.data.formula.labels import BOOLEAN, Labels, refuse_disguised
+from glmkit.data.formula.labels import BOOLEAN, Labels, as_keys, refuse_disguised
 from glmkit.data.formula.parsing import Model, columns_of, main_effects, parse, with_offset
 from glmkit.data.formula.running import KNOWN_NAMES, Scope
 from glmkit.data.formula.table import (
@@ -83,13 +84,24 @@ def learn(
     >>> encoder.names, encoded.rows
     (('Intercept', 'g[T.b]'), 3)
     """
+    table = open_table(data)
+    return learn_model(parsed(formula, second, table.names, extras), table, extras, context or {})
+
+
+def parsed(
+    formula: str, second: str | None, names: tuple[str, ...], extras: Mapping[str, Any]
+) -> Model:
+    """A formula over a table with these columns."""
     if not isinstance(formula, str) or not isinstance(second, str | None):
         raise InputError("a formula must be text, such as 'y ~ x'")
-    table = open_table(data)
-    model = parse(formula, second, table.names, _named(extras))
-    if unknown := set(model.mentioned).difference(table.names):
-        raise no_such_column(min(unknown, key=model.mentioned.index), table.names)
-    return _learn(model, table, extras, context or {})
+    model = parse(formula, second, names, named(extras))
+    require_columns(model.mentioned, names)
+    return model
+
+
+def require_columns(wanted: Sequence[str], names: Sequence[str]) -> None:
+    if unknown := set(wanted).difference(names):
+        raise no_such_column(min(unknown, key=wanted.index), names)
 
 
 def learn_frame(
@@ -100,51 +112,78 @@ def learn_frame(
     `y` is an array or a column name. Columns that `y` or an extra names are not predictors.
     """
     table = open_table(X)
-    taken = _named({**extras, "y": y})
-    predictors = [name for name in table.names if name not in taken]
-    if isinstance(y, str):
-        return _learn(main_effects(y, predictors, intercept), table, extras, {})
-    name = str(getattr(y, "name", None) or "y")
-    while name in table.names:
-        name += "_"
-    column = table.beside("y", y)
-    fetch, last = table.fetch, len(table.names)
-    table = replace(
-        table, names=(*table.names, name), fetch=lambda at: column if at == last else fetch(at)
-    )
-    return _learn(main_effects(name, predictors, intercept), table, extras, {})
+    name = y
+    if not isinstance(y, str):
+        name = str(getattr(y, "name", None) or "y")
+        while name in table.names:
+            name += "_"
+        column, fetch, last = table.beside("y", y), table.fetch, len(table.names)
+        table = replace(
+            table, names=(*table.names, name), fetch=lambda at: column if at == last else fetch(at)
+        )
+    return learn_model(frame_model(name, table.names, intercept, extras), table, extras, {})
 
 
-def _named(extras: Mapping[str, Any]) -> tuple[str, ...]:
+def frame_model(y: str, names: Sequence[str], intercept: bool, extras: Mapping[str, Any]) -> Model:
+    """The model of one column on all the others that no extra names."""
+    taken = (y, *named(extras))
+    return main_effects(y, [name for name in names if name not in taken], intercept)
+
+
+def named(extras: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(given for given in extras.values() if isinstance(given, str))
 
 
-def _learn(
-    model: Model, table: Table, extras: Mapping[str, Any], context: Mapping[str, Any]
+def with_named_offset(model: Model, extras: Mapping[str, Any]) -> Model:
+    return with_offset(model, name if isinstance(name := extras.get("offset"), str) else None)
+
+
+def expressions_of(model: Model) -> tuple[Expression, ...]:
+    """Everything that a fit evaluates, the response first."""
+    return tuple(dict.fromkeys((model.response, *model.expressions)))
+
+
+def learn_model(
+    model: Model,
+    table: Table,
+    extras: Mapping[str, Any],
+    context: Mapping[str, Any],
+    memory: dict[str, dict[str, Any]] | None = None,
 ) -> tuple[Encoder, Encoded]:
+    """`memory` holds what transforms have already learnt, from more rows than these."""
     extras = {name: given for name, given in extras.items() if given is not None}
     extra_names = {name: one if isinstance(one, str) else None for name, one in extras.items()}
-    model = with_offset(model, extra_names.get("offset"))
-    expressions = tuple(dict.fromkeys((model.response, *model.expressions)))
-    scope = Scope(_resolve(expressions, table, context), {}, learning=True)
+    model = with_named_offset(model, extras)
+    expressions = expressions_of(model)
+    context = resolve(expressions, table.names, table.rows if memory is None else None, context)
+    scope = Scope(context, memory or {}, "training")
     with np.errstate(all="ignore"):
         columns = table.read(columns_of(expressions))
         if table.rows == 0:
             raise InputError("the data has no rows")
-        beside, kept = _read_extras(extras, table)
+        beside, kept = read_extras(extras, table)
         values, kept = evaluate(expressions, columns, kept, scope)
-        if kept is not None and not kept.any():
-            raise InputError("no row is complete: the formula is undefined in all that have data")
-        values = {one: _settle(one, value, kept) for one, value in values.items()}
+        values = {one: settle(one, value, kept) for one, value in values.items()}
         used = {name: columns[name] for name in columns_of(model.expressions)}
         encoded, layouts = assemble(model, table, used, values, kept)
-        finished = {name: _finish_extra(name, column, kept) for name, column in beside.items()}
         encoder = _remember(model, layouts, encoded.columns, values, scope, extra_names)
-    offset = encoded.offset
+        return encoder, finish(encoded, encoder, values[model.response], beside)
+
+
+def finish(
+    encoded: Encoded,
+    encoder: Encoder,
+    response: Value,
+    beside: Mapping[str, Column],
+    in_batches: bool = False,
+) -> Encoded:
+    """Encoded training rows, with their response and extras."""
+    kept, offset = encoded.kept, encoded.offset
+    extras = {name: finish_extra(name, one, kept, in_batches) for name, one in beside.items()}
     if encoder.needs_offset:
-        offset = finished["offset"] if offset is None else offset + finished["offset"]
-    response = _response(model.response, values[model.response])
-    return encoder, replace(encoded, offset=offset, extras=finished, response=response)
+        offset = extras["offset"] if offset is None else offset + extras["offset"]
+    y = _response(encoder.model.response, response)
+    return replace(encoded, offset=offset, extras=extras, response=y)
 
 
 def _remember(
@@ -183,8 +222,11 @@ def _needed(context: Mapping[str, Any], expressions: Sequence[Expression]) -> di
     return {name: context[name] for one in expressions for name in one.names if name in context}
 
 
-def _resolve(
-    expressions: Sequence[Expression], table: Table, context: Mapping[str, Any]
+def resolve(
+    expressions: Sequence[Expression],
+    columns: Sequence[str],
+    rows: int | None,
+    context: Mapping[str, Any],
 ) -> dict[str, Any]:
     """Return the names that come from the caller."""
     found = {}
@@ -193,12 +235,12 @@ def _resolve(
             if _replaces_ours(name, context):
                 found[name] = context[name]
         elif name in context:
-            found[name] = _constant(name, context[name], table.rows)
+            found[name] = _constant(name, context[name], rows)
         elif name in _FROM_R:
             raise InputError(f"formulas have no {name!r}: write {_FROM_R[name]}")
         else:
             raise InputError(
-                f"{no_such_column(name, table.names)}. If {name} is your own function or "
+                f"{no_such_column(name, columns)}. If {name} is your own function or "
                 "constant, pass it in context="
             )
     return found
@@ -212,43 +254,47 @@ def _replaces_ours(name: str, context: Mapping[str, Any]) -> bool:
     return "__name__" not in context or getattr(given, "__module__", None) == context["__name__"]
 
 
-def _constant(name: str, value: Any, rows: int) -> Any:
+def _constant(name: str, value: Any, rows: int | None) -> Any:
     shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", None)
-    if isinstance(shape, tuple) and shape[:1] == (rows,) and rows > _LONGEST_CONSTANT:
+    if rows and isinstance(shape, tuple) and shape[:1] == (rows,) and rows > _LONGEST_CONSTANT:
         raise InputError(f"{name!r} has a value for each row, so make it a column of the data")
     return value.copy() if isinstance(value, np.ndarray | pd.Series | list | dict) else value
 
 
-def _read_extras(extras: Mapping[str, Any], table: Table) -> tuple[dict[str, Column], Mask | None]:
+def read_extras(extras: Mapping[str, Any], table: Table) -> tuple[dict[str, Column], Mask | None]:
     columns, kept = {}, None
     for name, given in extras.items():
-        named = isinstance(given, str)
+        is_name = isinstance(given, str)
         values = np.full(table.rows, given) if isinstance(given, numbers.Real) else given
-        column = table.read([given])[given] if named else table.beside(name, values)
+        column = table.read([given])[given] if is_name else table.beside(name, values)
         kept = without(kept, find_gaps(column))
         if kept is not None and not kept.any():
-            raise InputError(f"no row is complete: {name} is missing in all that remain")
+            raise NoCompleteRowError(f"no row is complete: {name} is missing in all that remain")
         numeric = column.is_numeric if isinstance(column, Labels) else kind_of(column) == "number"
         if name not in GROUPINGS and not numeric:
             if isinstance(column, Labels):
-                refuse_disguised(given if named else name, column)
+                refuse_disguised(given if is_name else name, column)
             raise InputError(f"{name} must be numbers, not text or dates")
         columns[name] = column
     return columns, kept
 
 
-def _finish_extra(name: str, column: Column, kept: Mask | None) -> NDArray[Any]:
+def finish_extra(
+    name: str, column: Column, kept: Mask | None, in_batches: bool = False
+) -> NDArray[Any]:
     if find_gaps(column) is not None:
         refuse_infinite(name, column, kept)
     column = column if kept is None else column[kept]
     if name in GROUPINGS:
+        if in_batches:
+            return as_keys(column)
         if isinstance(column, Labels):
             return column.without_unused().codes
         return pd.factorize(column, sort=True)[0].astype(np.int32)
     return np.asarray(column, dtype=np.float64)
 
 
-def _settle(expression: Expression, value: Value, kept: Mask | None) -> Value:
+def settle(expression: Expression, value: Value, kept: Mask | None) -> Value:
     """Restrict a value to the kept rows. A factor has their levels, or those the formula lists."""
     if isinstance(value, Factor) and value.levels is not None:
         return restrict(match_levels(expression, value, value.levels, kept, "error")[0], kept)

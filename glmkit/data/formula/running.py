@@ -2,10 +2,10 @@
 
 import builtins
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from types import CodeType
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ import pandas as pd
 from glmkit.data.formula.expressions import Expression
 from glmkit.data.formula.functions import FUNCTIONS, NAMESPACES
 from glmkit.data.formula.labels import Labels
+from glmkit.data.formula.summaries import RULES, Lesson, refusal
 from glmkit.data.formula.table import Column, Mask, find_gaps, kind_of, refuse_infinite, spread
 from glmkit.errors import InputError
 
@@ -27,7 +28,20 @@ class Scope:
 
     context: Mapping[str, Any]  # The caller's own functions and constants.
     memory: dict[str, dict[str, Any]]  # What each call learnt from the training rows.
-    learning: bool
+    # The rows are all the training rows, a batch of them, or new ones.
+    rows: Literal["training", "batch", "new"]
+    undefined: dict[str, Any] = field(default_factory=dict)  # `Undefined` rows, by expression
+
+    @property
+    def learning(self) -> bool:
+        return self.rows == "training"
+
+
+class NotYetLearnt(Exception):
+    """A batch has reached a call that must first learn from all the batches."""
+
+    def __init__(self, lesson: Lesson | None) -> None:
+        self.lesson = lesson
 
 
 @lru_cache(maxsize=1024)
@@ -75,8 +89,16 @@ class Run:
 
     def call(self, text: str, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
         """Call a function, so that what it learns from the training rows holds for new ones."""
-        memory = self.scope.memory
-        if getattr(function, "__is_stateful_transform__", False):
+        memory, stateful = self.scope.memory, getattr(function, "__is_stateful_transform__", False)
+        # In a batch, the name of a function of the rows that has not learnt from all of them.
+        name = None
+        if self.scope.rows == "batch" and text not in memory:
+            name = dict(self.expression.calls).get(text)
+        if name is not None and name in RULES and function is FUNCTIONS[name]:
+            raise NotYetLearnt(Lesson.of(text, name, *args, **options))
+        if stateful and name is not None:
+            raise refusal(text, f"own {name}")
+        if stateful:
             return self.transform(text, function, *args, **options)
         if text in memory:
             return memory[text]["summary"]
@@ -84,10 +106,13 @@ class Run:
             args = tuple(map(_as_number, args))
         result = function(*args, **options)
         # A mean or a quantile belongs to the training rows, like the knots of a spline.
-        if self.scope.learning and isinstance(result, np.number | float | int):
-            memory[text] = {"summary": result}
-        elif self.scope.learning and getattr(function, "__name__", "") in _QUANTILES:
-            memory[text] = {"summary": (result := np.asarray(result))}
+        is_quantile = getattr(function, "__name__", "") in _QUANTILES
+        if is_quantile or isinstance(result, np.number | float | int):
+            if name is not None:
+                raise refusal(text, name)
+            if self.scope.learning:
+                result = result if np.isscalar(result) else np.asarray(result)
+                memory[text] = {"summary": result}
         return result
 
     def transform(

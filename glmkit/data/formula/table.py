@@ -5,6 +5,7 @@ or `Labels` (text, categories and booleans). Float columns are not copied.
 """
 
 import difflib
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -17,14 +18,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from glmkit.data.arrays import require_aligned
+from glmkit.data.columns import Mask
 from glmkit.data.formula.labels import BOOLEAN, MISSING, Labels, tidy
-from glmkit.errors import InputError
+from glmkit.errors import InputError, listing, row_name
 
 Column: TypeAlias = NDArray[Any] | Labels
 Kind: TypeAlias = Literal["number", "boolean", "factor", "date"]
-Mask: TypeAlias = NDArray[np.bool_]
 
-_NAMES_SHOWN = 12
+_ARROW_NUMBERS = ("double", "float", "int64", "int32", "int16", "int8")
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,13 @@ def open_table(data: Any) -> Table:
     if isinstance(frame, nw.DataFrame):
         names = tuple(frame.columns)
         return Table(names, len(frame), None, lambda at: frame.get_column(names[at]).to_native())
-    advice = ": collect it first" if isinstance(frame, nw.LazyFrame) else ""
+    advice = ""
+    if (
+        isinstance(frame, nw.LazyFrame)
+        or isinstance(data, str | os.PathLike)
+        or hasattr(data, "scanner")
+    ):
+        advice = ". This needs all the rows in memory: collect it first"
     raise InputError(
         "data must be a pandas, polars or Arrow table or a dict of columns, "
         f"not {type(data).__name__}{advice}"
@@ -114,15 +121,8 @@ def no_such_column(name: str, names: Iterable[str]) -> InputError:
         if not folded[near[0]].isidentifier():
             advice += f" In a formula, write it as `{folded[near[0]]}`"
     else:
-        advice = f"Its columns are {listing(folded.values())}"
+        advice = f"Its columns are {listing(list(folded.values()))}"
     return InputError(f"the data has no column {name!r}. {advice}")
-
-
-def listing(values: Iterable[Any]) -> str:
-    """Show the first few values in a message."""
-    values = list(values)
-    more = f" and {len(values) - _NAMES_SHOWN} more" if len(values) > _NAMES_SHOWN else ""
-    return (", ".join(map(repr, values[:_NAMES_SHOWN])) or "none") + more
 
 
 def kind_of(column: Column) -> Kind:
@@ -147,7 +147,9 @@ def refuse_infinite(what: str, column: Column, kept: Mask | None) -> None:
     if isinstance(column, Labels) or column.dtype.kind != "f":
         return
     for where in np.argwhere(np.isinf(column) if kept is None else (np.isinf(column).T & kept).T):
-        raise InputError(f"{what} must be finite, but row {where[0]} is {column[tuple(where)]}")
+        raise InputError(
+            f"{what} must be finite, but {row_name(where[0])} is {column[tuple(where)]}"
+        )
 
 
 def spread(content: Column, present: Mask) -> Column:
@@ -170,6 +172,8 @@ def as_column(what: str, values: Any) -> Column:
     elif nw.dependencies.is_polars_series(values):
         return _from_polars(what, values)
     elif hasattr(values, "dictionary_encode"):
+        if not values.null_count and str(values.type) in _ARROW_NUMBERS:
+            return np.asarray(values)
         values = pd.arrays.ArrowExtensionArray(values)
     if isinstance(values, pd.arrays.NumpyExtensionArray):
         return _from_numpy(what, np.asarray(values))
@@ -223,7 +227,7 @@ def _from_pandas(what: str, values: Any) -> Column:
     if isinstance(values, pd.Categorical):
         return tidy(values.codes, dtype.categories.tolist(), sort=False, ordered=dtype.ordered)
     if hasattr(getattr(dtype, "pyarrow_dtype", None), "index_type"):
-        return _from_arrow_dictionary(values.__arrow_array__())
+        return from_arrow_dictionary(values.__arrow_array__().combine_chunks())
     if isinstance(dtype, pd.StringDtype) or dtype.kind == "U":
         codes, distinct = values.factorize()
         return tidy(codes, distinct.tolist(), declared=False)
@@ -240,12 +244,13 @@ def _from_pandas(what: str, values: Any) -> Column:
     return _from_objects(what, np.asarray(values, dtype=object))
 
 
-def _from_arrow_dictionary(chunks: Any) -> Labels:
+def from_arrow_dictionary(array: Any, keep_order: bool = False) -> Labels:
     """Unless it is marked as ordered, a dictionary's order is an accident of the rows."""
-    array = chunks.combine_chunks()
     values = ["" if pd.isna(value) else value for value in array.dictionary.to_pylist()]
     codes = array.indices.cast("int32").fill_null(MISSING).to_numpy()
-    return tidy(codes, values, sort=not array.type.ordered, ordered=array.type.ordered)
+    return tidy(
+        codes, values, sort=not (keep_order or array.type.ordered), ordered=array.type.ordered
+    )
 
 
 def _from_polars(what: str, series: Any) -> Column:

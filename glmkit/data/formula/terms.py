@@ -26,8 +26,7 @@ from glmkit.data.formula.expressions import Expression
 from glmkit.data.formula.functions import Factor
 from glmkit.data.formula.labels import Level, as_level
 from glmkit.data.formula.parsing import Side
-from glmkit.data.formula.table import listing
-from glmkit.errors import InputError
+from glmkit.errors import InputError, listing
 
 # Each cell of a term gets a name and a coefficient, whether or not any row falls in it.
 MAX_CELLS = 100_000

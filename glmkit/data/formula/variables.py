@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from glmkit.data.formula.labels import BOOLEAN, MISSING, Labels, Level, as_labels, recode
-from glmkit.data.formula.table import Column, Kind, find_gaps, kind_of, listing
-from glmkit.errors import InputError
+from glmkit.data.formula.table import Column, Kind, find_gaps, kind_of
+from glmkit.errors import InputError, listing, row_name
 
-_HOLDS = {"number": "numbers", "boolean": "booleans", "factor": "labels", "date": "dates"}
+HOLDS = {"number": "numbers", "boolean": "booleans", "factor": "labels", "date": "dates"}
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class Variable:
         value = as_labels(column[row : row + 1]).without_unused().levels[0]
         such = f" ({listing(self.levels)})" if self.kind == "factor" else ""
         raise InputError(
-            f"column {name!r} held {_HOLDS[self.kind]}{such} in the fit, but now holds "
-            f"{_HOLDS[kind_of(column)]} (row {row} is {value!r})"
+            f"column {name!r} held {HOLDS[self.kind]}{such} in the fit, but now holds "
+            f"{HOLDS[kind_of(column)]} ({row_name(row)} is {value!r})"
         )
 
     def _blank(self, rows: int) -> Column:

@@ -24,7 +24,9 @@ def solution(setup: Setup, alpha: float) -> Solution:
     (stop,) = screening.walk(setup, [alpha], precise=True)
     working, coef = setup.problem, stop.widened(setup.problem.shape)
     point = Objective(working).evaluate(working.flat(coef), Ask(report=True))
-    return Solution(estimate(setup, stop), working, coef, None, None, point, stop.losses)
+    return Solution(
+        estimate(setup, stop), working, coef, None, None, point, stop.losses, setup.null.limit
+    )
 
 
 def checksum(setup: Setup) -> int:

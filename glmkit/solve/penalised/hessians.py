@@ -10,15 +10,14 @@ from functools import cached_property, reduce
 from operator import iadd
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import blas
 
-from glmkit.data.columns import Floats
+from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.kernels import blocks, descent, sweep
 from glmkit.kernels.simd import TILE
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
-from glmkit.solve.penalised.penalty import Indices, Penalty
-from glmkit.solve.problem import Problem
+from glmkit.solve.penalised.penalty import Penalty
+from glmkit.solve.problem import Block, Problem
 from glmkit.threads import over_rows
 
 # Conjugate gradients stop at this share of the first residual. Newton does the rest.
@@ -88,32 +87,13 @@ class Implicit:
     solves_in_a_row = 1
 
     def __init__(self, problem: Problem, coef: Floats, expected: bool) -> None:
-        family = problem.family
-        self.problem = replace(problem, offset=problem.eta(problem.matrix(coef)))
-        self.kernel = family.expected if expected else family.observed
+        self.problem, self.expected = problem.map(_held_at, coef), expected
         self.stretch = 1.0  # how much the diagonal understates the Hessian
 
     def times(self, vector: Floats) -> Floats:
         problem, design = self.problem, self.problem.design
         stored = design.stored_coef(problem.matrix(vector))
-
-        def task(start: int, stop: int) -> Floats:
-            memory = blocks.workspace(design.storage, sweep.spare_rows(problem.family.predictors))
-            out = np.zeros((len(stored), design.stored + TILE))
-            sweep.hessian_times(
-                design.storage,
-                memory,
-                start,
-                stop,
-                problem.response,
-                self.kernel.address,
-                stored,
-                out,
-            )
-            return out
-
-        total = reduce(iadd, over_rows(task, design.rows, design.pass_cost(len(stored))))
-        return problem.flat(design.gather(total))
+        return problem.flat(design.gather(problem.total(_hessian_times, stored, self.expected)))
 
     def learn(self, step: Floats, change: Floats) -> None:
         """Each point has its own Hessian, so there is nothing to learn."""
@@ -121,17 +101,9 @@ class Implicit:
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
         """For each predictor, the columns' sums and squares under its own curvature."""
-        problem, step = self.problem, max(1, 2**22 // self.problem.family.predictors**2)
-        assert problem.offset is not None
-        curvature = [
-            problem.family.evaluate(
-                self.kernel, problem.offset[:, at : at + step], problem.y[at : at + step]
-            )[problem.diagonal]
-            for at in range(0, problem.design.rows, step)
-        ]
-        return problem.design.moments(problem.weighed(np.hstack(curvature)))
+        return self.problem.total(_curved_moments, self.expected)
 
-    def _preconditioner(self, free: NDArray[np.bool_], extra: Floats) -> Callable[[Floats], Floats]:
+    def _preconditioner(self, free: Mask, extra: Floats) -> Callable[[Floats], Floats]:
         """The inverse diagonal, as if the columns were centred. Sparse ones cannot be."""
         problem, (sums, squares) = self.problem, self._moments
         inside = problem.matrix(free.astype(np.float64))
@@ -193,3 +165,32 @@ class Implicit:
             size, last = residual @ eased, size
             direction = eased + size / last * direction
         return solution[chosen]
+
+
+def _held_at(block: Block, coef: Floats) -> Block:
+    """The block whose offset is the whole of η."""
+    return replace(block, offset=block.eta(block.matrix(coef)))
+
+
+def _hessian_times(block: Block, stored: Floats, expected: bool) -> Floats:
+    design, family, response = block.design, block.family, block.response
+    storage, kernel = design.storage, (family.expected if expected else family.observed).address
+
+    def task(start: int, stop: int) -> Floats:
+        memory = blocks.workspace(storage, sweep.spare_rows(family.predictors))
+        out = np.zeros((len(stored), design.stored + TILE))
+        sweep.hessian_times(storage, memory, start, stop, response, kernel, stored, out)
+        return out
+
+    return reduce(iadd, over_rows(task, design.rows, design.pass_cost(len(stored))))
+
+
+def _curved_moments(block: Block, expected: bool) -> tuple[Floats, Floats]:
+    family, step = block.family, max(1, 2**22 // block.family.predictors**2)
+    kernel = family.expected if expected else family.observed
+    assert block.offset is not None
+    runs = (slice(at, at + step) for at in range(0, block.design.rows, step))
+    curvature = [
+        family.evaluate(kernel, block.offset[:, r], block.y[r])[block.diagonal] for r in runs
+    ]
+    return block.design.moments(block.weighed(np.hstack(curvature)))

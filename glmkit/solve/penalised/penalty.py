@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glmkit.data.columns import Floats
-
-Indices = NDArray[np.intp]
+from glmkit.data.columns import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)

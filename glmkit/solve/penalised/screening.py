@@ -8,11 +8,9 @@ from collections.abc import Iterator, Sequence
 from itertools import starmap
 
 import numpy as np
-from numpy.typing import NDArray
 
-from glmkit.data.columns import Floats
-from glmkit.solve.penalised.penalty import Indices
-from glmkit.solve.penalised.setup import Setup, scores
+from glmkit.data.columns import Floats, Indices, Mask
+from glmkit.solve.penalised.setup import Setup, gradients
 from glmkit.solve.penalised.walker import Stop, Walker
 
 FEW_COEFFICIENTS = 500  # Up to this many, all the columns take part.
@@ -32,8 +30,7 @@ def largest_alpha(setup: Setup) -> float:
     gradient, exempt = setup.gradient, np.flatnonzero(setup.terms.factor == 0)
     if len(exempt) > len(setup.plain):  # The null fit left out those with bounds.
         walker = Walker(setup, exempt, setup.start, 0.0)
-        pulls = scores(walker.problem, walker.solve(0.0, precise=True).coef)
-        gradient = setup.problem.design.transposed_times(pulls)
+        (gradient,) = walker.problem.total(gradients, [walker.solve(0.0, precise=True).coef])
     pressure = _pressure(setup, gradient)
     return float(pressure[np.isfinite(pressure)].max(initial=0.0))
 
@@ -43,7 +40,7 @@ def walk(setup: Setup, alphas: Sequence[float], precise: bool) -> Iterator[Stop]
     problem, objective = setup.problem, (setup.null.misfit[0] - setup.deviance_offset) / 2
     has_lasso = setup.penalty.lasso.any() and min(alphas) > 0
     screened = has_lasso and problem.size > FEW_COEFFICIENTS
-    staged = screened or (has_lasso and problem.observations < CROWDED * problem.shape[1])
+    staged = screened or (has_lasso and problem.tally.observations < CROWDED * problem.shape[1])
     stages, above = [], largest_alpha(setup) if staged else 0.0
     for alpha in alphas:
         while alpha < LARGEST_FALL**2 * above:
@@ -63,7 +60,9 @@ def walk(setup: Setup, alphas: Sequence[float], precise: bool) -> Iterator[Stop]
 def _screened(setup: Setup, stages: list[tuple[float, bool]], objective: float) -> Iterator[Stop]:
     problem, coef = setup.problem, setup.start
     pressure = _pressure(setup, setup.gradient)
-    entries = len(coef) * max(problem.design.rows, problem.shape[1])  # for each alpha in a batch
+    entries = len(coef) * max(
+        problem.sample.design.rows, problem.shape[1]
+    )  # for each alpha in a batch
     length = longest = int(np.clip(BATCH_ENTRIES // entries, 1, LONGEST_BATCH))
     held = np.zeros(problem.shape[1], bool)  # the columns of a try that failed
     entering = 0.0  # columns for each alpha
@@ -75,10 +74,9 @@ def _screened(setup: Setup, stages: list[tuple[float, bool]], objective: float) 
         used = coef[:, columns].any(axis=0)
         stops = _while_there_is_room(walker, stages[:length], int(used.sum()))
         entering = (stops[-1].coef.any(axis=0) & ~used).sum() / len(stops)
-        pulls = scores(walker.problem, *(stop.coef for stop in stops))
-        gradients = problem.design.transposed_times(pulls).reshape(len(stops), *problem.shape)
+        slopes = walker.problem.total(gradients, [stop.coef for stop in stops])
         length, held = min(2 * length, longest), np.zeros_like(held)
-        for done, (stop, gradient) in enumerate(zip(stops, gradients, strict=True)):
+        for done, (stop, gradient) in enumerate(zip(stops, slopes, strict=True)):
             coef, objective = stop.widened(problem.shape), stop.objective
             pressure = _pressure(setup, gradient)
             if np.delete(pressure, columns).max(initial=0.0) > stop.alpha * (1 + SLACK):
@@ -107,7 +105,7 @@ def _pressure(setup: Setup, gradient: Floats) -> Floats:
 
 
 def _likeliest(
-    setup: Setup, coef: Floats, pressure: Floats, held: NDArray[np.bool_], entrants: float
+    setup: Setup, coef: Floats, pressure: Floats, held: Mask, entrants: float
 ) -> Indices:
     terms = setup.terms
     chosen = held | coef.any(axis=0) | np.isinf(pressure) | (terms.lower > 0) | (terms.upper < 0)

@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from glmkit.data.arrays import require_finite
-from glmkit.data.columns import Floats
+from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.errors import InputError
 from glmkit.solve.likelihood import maximise
-from glmkit.solve.penalised.penalty import Indices, Penalty
-from glmkit.solve.problem import Problem
+from glmkit.solve.penalised.penalty import Penalty
+from glmkit.solve.problem import Block, Problem, deviance_offset, require_finite
 from glmkit.solve.solution import Solution
 
 CANCELLED = 1e-6  # A variance below this share of the mean square has lost too many digits.
@@ -55,12 +53,11 @@ class Setup:
     @cached_property
     def gradient(self) -> Floats:
         """The loss's gradient at the start."""
-        return self.problem.design.transposed_times(scores(self.problem, self.start))
+        return self.problem.total(gradients, [self.start])[0]
 
     @cached_property
     def deviance_offset(self) -> float:
-        offset = self.problem.family.deviance_offset(self.problem.y)
-        return 0.0 if offset is None else float(self.problem.weighed(offset).sum())
+        return deviance_offset(self.problem)
 
     def original(self, coef: Floats) -> Floats:
         """Working coefficients in the caller's units. Classes are centred where that is free."""
@@ -77,10 +74,7 @@ def prepare(problem: Problem, terms: Terms) -> Setup:
     plain = np.flatnonzero((terms.factor == 0) & np.isinf(terms.lower) & np.isinf(terms.upper))
     # A softmax is unchanged by a shift of every class, so one is held where no penalty settles it.
     anchored = len(problem.fitted) - len(problem.identified)
-    null = maximise(
-        replace(problem, design=design.narrowed(plain), fitted=problem.identified),
-        information=False,
-    )
+    null = maximise(problem.map(Block.narrowed, plain, problem.identified, None), information=False)
     free = np.ones(problem.shape, bool)
     free[:, constant & design.intercept & (terms.lower <= 0) & (terms.upper >= 0)] = False
     free[:, plain] = ~null.estimate.aliased
@@ -95,52 +89,56 @@ def prepare(problem: Problem, terms: Terms) -> Setup:
         ]
     scale = 1 / spread
     # If the plain columns separate some rows, the penalised ones are fitted to the others.
-    working = replace(
-        problem,
-        design=replace(design, shift=shift, scale=scale),
-        weights=null.problem.weights,
-        offset=null.problem.offset,
-        free=free,
-    )
+    working = null.problem.map(_widened, shift, scale, problem.fitted, free)
     start = np.zeros(problem.shape)
     start[anchored:, plain] = null.estimate.finite
     start[:, 0] += start @ shift
     start /= scale
-    return Setup(working, terms, problem.total_weight, shift, scale, plain, null, start)
+    return Setup(working, terms, problem.tally.weight, shift, scale, plain, null, start)
 
 
-def scores(problem: Problem, *coefs: Floats) -> Floats:
-    """The weighted gradient of each row's loss (fitted, rows) at each of `coefs`, stacked."""
-    family, fitted = problem.family, problem.fitted
-    pulls = problem.design.times(np.concatenate(coefs))
+def _widened(block: Block, shift: Floats, scale: Floats, fitted: Indices, free: Mask) -> Block:
+    assert block.wider is not None
+    design = block.wider.scaled(shift, scale)
+    return replace(block, design=design, fitted=fitted, free=free, wider=None)
+
+
+def gradients(block: Block, coefs: list[Floats]) -> Floats:
+    """A task: the loss's gradient at each of `coefs`, in all the columns before any narrowing."""
+    pulls = block.design.times(np.concatenate(coefs))
     for own in np.split(pulls, len(coefs)):
-        eta = (
-            np.zeros((family.predictors, len(problem.y)))
-            if problem.offset is None
-            else problem.offset.copy()
-        )
-        eta[fitted] += own
-        own[:] = problem.weighed(family.evaluate(family.score, eta, problem.y)[1 + fitted])
-    return pulls
+        shape = block.family.predictors, len(block.y)
+        eta = np.zeros(shape) if block.offset is None else block.offset.copy()
+        eta[block.fitted] += own
+        own[:] = block.scores(eta)
+    design = block.wider or block.design
+    return design.transposed_times(pulls).reshape(len(coefs), len(block.fitted), -1)
 
 
-def _describe(problem: Problem) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+def _moments(block: Block, origin: Floats, total_weight: float) -> tuple[Floats, Floats]:
+    moved = block.design.scaled(origin, np.ones(len(origin)))
+    (mean,), (square,) = moved.moments(block.row_weights[None] / total_weight)
+    return mean, square
+
+
+def _squared_deviations(block: Block, columns: Indices, mean: Floats) -> Floats:
+    values = (block.design.narrowed(np.array([j])).times(np.ones((1, 1)))[0] for j in columns)
+    return np.array([(x - m) ** 2 @ block.row_weights for x, m in zip(values, mean, strict=True)])
+
+
+def _describe(problem: Problem) -> tuple[Floats, Floats, Mask]:
     """Each column's weighted mean and standard deviation, and whether it is constant."""
-    design, weights = problem.design, problem.row_weights
+    design, sample, weight = problem.design, problem.sample, problem.tally.weight
     # Measuring from the heaviest row loses no digits to a large mean.
-    origin = (
-        design.take(np.array([weights.argmax()])).transposed_times(np.ones((1, 1)))[0]
-        * design.is_dense
-    )
-    moved = replace(design, shift=origin, scale=np.ones(design.columns))
-    (mean,), (square,) = moved.moments(weights[None] / problem.total_weight)
+    heaviest = sample.design.take(np.array([sample.row_weights.argmax()]))
+    origin = heaviest.transposed_times(np.ones((1, 1)))[0] * design.is_dense
+    mean, square = problem.total(_moments, origin, weight)
     if not np.isfinite(square.sum()):
-        require_finite(design)
+        problem.total(require_finite)
     variance = square - mean**2
     # Sparse columns cannot be measured from there, but few can be full enough to lose digits.
-    for j in np.flatnonzero((variance < CANCELLED * square) & ~design.is_dense):
-        values = design.narrowed(np.array([j])).times(np.ones((1, 1)))[0]
-        variance[j] = np.average((values - mean[j]) ** 2, weights=weights)
+    if len(full := np.flatnonzero((variance < CANCELLED * square) & ~design.is_dense)):
+        variance[full] = problem.total(_squared_deviations, full, mean[full]) / weight
     size = np.abs(origin + mean)
     if len(odd := np.flatnonzero(~(square < np.inf) | ((square == 0) & (mean != 0)))):
         raise InputError(

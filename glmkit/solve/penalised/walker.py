@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.data.columns import Floats, Indices
 from glmkit.errors import ConvergenceError
 from glmkit.kernels import sweep
 from glmkit.solve import boundary
@@ -14,8 +14,9 @@ from glmkit.solve.newton import Goal, Run, minimise
 from glmkit.solve.objective import Ask, Point
 from glmkit.solve.penalised.inner import ProximalMetric
 from glmkit.solve.penalised.objective import PenalisedObjective
-from glmkit.solve.penalised.penalty import Indices, Penalty
+from glmkit.solve.penalised.penalty import Penalty
 from glmkit.solve.penalised.setup import Setup
+from glmkit.solve.problem import Block
 from glmkit.solve.starts import from_sample
 
 # A fit is promised within 1e-5·|coef| + 1e-6·max|coef|, and a path within 1e-6 of the objective.
@@ -58,8 +59,9 @@ class Walker:
         whole, self.columns, self.objective = setup.problem, columns, objective
         assert whole.free is not None
         free, self.scale = whole.free[:, columns], setup.scale[columns]
-        design = whole.design if len(columns) == whole.shape[1] else whole.design.narrowed(columns)
-        self.problem = replace(whole, design=design, free=None if free.all() else free)
+        self.problem = whole.map(
+            Block.narrowed, columns, whole.fitted, None if free.all() else free
+        )
         places = np.arange(whole.free.size).reshape(whole.shape)[:, columns]
         self.penalty = setup.penalty.take(places[free])
         # The null fit lies inside the valid range, and the given start may be on its edge.

@@ -1,0 +1,182 @@
+"""Parquet files, and other Arrow datasets, read a few row groups at a time."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+
+from glmkit.data.formula.labels import as_labels
+from glmkit.data.formula.table import as_column, from_arrow_dictionary, open_table
+from glmkit.data.sources.base import Batch, Place, batch_rows
+from glmkit.data.sources.local import Local, Query
+from glmkit.errors import DataChangedError, InputError, listing
+from glmkit.threads import get_threads
+
+PIECE_BATCHES = 4  # A thread takes row groups until they make this many batches.
+BUFFER = 2**18  # bytes for each column, so that a huge row group is never read whole
+_UNREADABLE = (pa.ArrowException, OSError)
+_TEXT = (pa.string(), pa.large_string())
+
+
+@contextlib.contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _UNREADABLE as error:
+        raise InputError(f"cannot read {name} as Parquet: {error}") from error
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    """What a file's footer and its folder's name say."""
+
+    fragment: Any
+    stamp: Any  # its size and time, when the footer was read
+    schema: Any
+    constants: Mapping[str, Any]  # the columns that are spelt in its path, as in year=2024/
+    categorical: frozenset[str]  # the columns that pandas wrote as categories
+
+    @classmethod
+    def of(cls, fragment: Any, dataset: Any) -> "File":
+        with _reading(fragment.path):
+            stamp, schema = _stamp(fragment), fragment.physical_schema
+        keys = ds.get_partition_keys(fragment.partition_expression)
+        spelt = getattr(dataset.partitioning, "schema", pa.schema([])).names
+        described = (schema.pandas_metadata or {}).get("columns", ())
+        return cls(
+            fragment,
+            stamp,
+            schema,
+            {name: keys.get(name) for name in (*spelt, *keys) if name not in schema.names},
+            frozenset(c["field_name"] for c in described if c["pandas_type"] == "categorical"),
+        )
+
+    @property
+    def names(self) -> list[str]:
+        """A pandas index is not a column."""
+        index = (self.schema.pandas_metadata or {}).get("index_columns", ())
+        unnamed = [name for name in index if str(name).startswith("__index_level_")]
+        return [name for name in (*self.schema.names, *self.constants) if name not in unnamed]
+
+    def runs(self, rows: int) -> Iterator[tuple[int, list[int]]]:
+        """Runs of row groups that hold at least this many rows, and the first row of each."""
+        metadata, first, held, groups = self.fragment.metadata, 0, 0, []
+        for group in range(metadata.num_row_groups):
+            groups.append(group)
+            held += metadata.row_group(group).num_rows
+            if held >= rows or group == metadata.num_row_groups - 1:
+                yield first, groups
+                first, held, groups = first + held, 0, []
+
+    def read(self, names: Iterable[str], groups: list[int], threads: bool) -> Iterator[Any]:
+        """Batches, as their sizes and columns. Text is read as codes, which is far faster."""
+        path, names = self.fragment.path, list(names)
+        if _stamp(self.fragment) != self.stamp:
+            raise DataChangedError(f"{path} has been changed or removed since it was first read")
+        stored = [name for name in names if name not in self.constants]
+        text = [field.name for field in self.schema if field.type in _TEXT and field.name in stored]
+        options = {"buffer_size": BUFFER, "pre_buffer": False, "page_checksum_verification": True}
+        with _reading(path), self.fragment.open() as handle:
+            file = pq.ParquetFile(
+                handle, metadata=self.fragment.metadata, read_dictionary=text, **options
+            )
+            for batch in file.iter_batches(batch_rows(len(names)), groups, stored, threads):
+                yield len(batch), {name: self._column(batch, name, name in text) for name in names}
+
+    def _column(self, batch: Any, name: str, is_text: bool) -> Any:
+        what = f"column {name!r}"
+        if name in self.constants:
+            values = open_table({name: self.constants[name]}).read([name])[name]
+            return values[pa.repeat(0, len(batch)).to_numpy()]
+        values = batch.column(name)
+        if pa.types.is_dictionary(values.type):
+            values.validate(full=True)  # Damage can leave a code outside its dictionary.
+            labels = from_arrow_dictionary(values, keep_order=name in self.categorical)
+            return replace(labels, declared=not is_text)
+        column = as_column(what, values)
+        return as_labels(column) if name in self.categorical else column
+
+
+def _stamp(fragment: Any) -> Any:
+    if fragment.filesystem is None:
+        return None
+    info = fragment.filesystem.get_file_info(fragment.path)
+    return info.size, info.mtime_ns
+
+
+@dataclass(frozen=True, eq=False)
+class Files(Local):
+    files: tuple[File, ...]
+
+    @property
+    def count(self) -> int:
+        size = batch_rows(len(self.names))
+        return sum(-(-file.fragment.metadata.num_rows // size) for file in self.files)
+
+    def pieces(self) -> Iterator[Iterable[Batch]]:
+        size = PIECE_BATCHES * batch_rows(len(self.names))
+        runs = [(k, *run) for k, file in enumerate(self.files) for run in file.runs(size)]
+        return (self._piece(*run, threads=len(runs) < get_threads()) for run in runs)
+
+    def _piece(self, k: int, first: int, groups: list[int], threads: bool) -> Iterator[Batch]:
+        for rows, columns in self.files[k].read(self.names, groups, threads):
+            yield Batch(columns, rows, Place(k, first, self.files[k].fragment.path))
+            first += rows
+
+
+def open_path(given: str | os.PathLike[str]) -> Local:
+    """A file, or a folder of them, whose subfolders may be named for columns."""
+    path = Path(given).expanduser().absolute()
+    if not path.exists():
+        raise InputError(
+            f"data must be a table or a Parquet file or folder, but {given} is missing"
+        )
+    with _reading(str(given)):
+        return open_dataset(ds.dataset(path, format="parquet", partitioning="hive"), str(given))
+
+
+def open_dataset(dataset: Any, name: str = "the dataset") -> Local:
+    if (fragments := _plain_fragments(dataset)) is None:
+        return _scanned(dataset)
+    files = [File.of(fragment, dataset) for fragment in fragments]
+    if not files:
+        raise InputError(f"{name} holds no Parquet files")
+    # The columns of a file with no rows are often not what they would have been.
+    first, *others = [file for file in files if file.fragment.metadata.num_rows] or files[:1]
+    for file in others:
+        if odd := set(file.names) ^ set(first.names):
+            raise InputError(
+                f"{file.fragment.path} and {first.fragment.path} must have the same columns, but "
+                f"only one has {listing(sorted(odd))}"
+            )
+    rows = sum(file.fragment.metadata.num_rows for file in files)
+    return Files(tuple(first.names), rows, (first, *others))
+
+
+def _plain_fragments(dataset: Any) -> list[Any] | None:
+    """The dataset's files, if they are Parquet and it takes all their rows."""
+    if not isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
+        return None
+    try:
+        fragments = list(dataset.get_fragments())
+    except ValueError:  # It is filtered.
+        return None
+    for fragment in fragments:
+        with _reading(fragment.path):
+            if fragment.num_row_groups != fragment.metadata.num_row_groups:
+                return None
+    return fragments
+
+
+def _scanned(dataset: Any) -> Query:
+    def stream(names: list[str], rows: int) -> Iterable[Any]:
+        options = {"batch_size": rows, "batch_readahead": 1, "fragment_readahead": 1}
+        return dataset.to_batches(columns=names, **options)
+
+    return Query(tuple(dataset.schema.names), None, stream, _UNREADABLE)

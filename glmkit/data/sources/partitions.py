@@ -1,0 +1,171 @@
+"""Dask's partitions. A task goes to each, and the results are added up in a tree.
+
+Dask chooses the scheduler: the caller's `distributed.Client` if there is one, and else threads.
+"""
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from glmkit.data.sources.base import Batch, Batches, Place, add
+from glmkit.errors import InputError, naming_rows
+from glmkit.threads import alone
+
+FAN_IN = 8  # results that one task adds up
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    """A function that Dask neither searches nor hashes."""
+
+    function: Callable[..., Any]
+    name: str = field(default_factory=lambda: f"glmkit-{uuid.uuid4().hex}")
+
+    def __dask_tokenize__(self) -> str:
+        return self.name
+
+    @property
+    def key(self) -> Any:
+        """As a value in the graph, it is sent to each worker once, and not with every task."""
+        return dask.delayed(self, name=self.name, traverse=False)
+
+
+def _place(piece: int) -> Place:
+    return Place(piece, 0, f"partition {piece}")
+
+
+def _tree_sum(results: list[Any]) -> Any:
+    while len(results) > 1:
+        runs = range(0, len(results), FAN_IN)
+        results = [dask.delayed(_sum)(*results[at : at + FAN_IN]) for at in runs]
+    return results[0].compute(optimize_graph=False)
+
+
+def _sum(*results: Any) -> Any:
+    return reduce(add, results)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame(Batches):
+    """A Dask DataFrame."""
+
+    frame: Any
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, frame: Any) -> "Frame":
+        return cls(frame, tuple(map(str, frame.columns)))
+
+    @property
+    def count(self) -> int:
+        return self.frame.npartitions
+
+    def select(self, names: Sequence[str]) -> "Frame":
+        return replace(self, names=tuple(names))
+
+    @cached_property
+    def _selected(self) -> Any:
+        return self.frame[[key for key in self.frame.columns if str(key) in self.names]]
+
+    @cached_property
+    def _parts(self) -> list[Any]:
+        return self._selected.to_delayed()
+
+    def total(self, task: Callable[[Batch], Any]) -> Any:
+        parcel, run = _Parcel(task).key, dask.delayed(_on_frame)
+        return _tree_sum([run(parcel, k, part) for k, part in enumerate(self._parts)])
+
+    def transform(self, function: Callable[[Any], Any]) -> Any:
+        # With no columns, Dask would prune the partitions' rows away.
+        frame = self._selected if self.names else self.frame
+        meta = function(frame._meta)
+        return frame.map_partitions(_transform_frame, _Parcel(function), meta=meta)
+
+
+def _on_frame(parcel: _Parcel, piece: int, part: Any) -> Any:
+    return parcel.function(Batch(part, len(part), _place(piece)))
+
+
+def _transform_frame(part: Any, parcel: _Parcel, partition_info: Any = None) -> Any:
+    with alone(), naming_rows(_place(partition_info["number"]).row):
+        return parcel.function(part)
+
+
+@dataclass(frozen=True, eq=False)
+class Arrays(Batches):
+    """Dask arrays, cut into the same runs of whole rows."""
+
+    arrays: Mapping[str, Any]
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Arrays":
+        runs = given["X"].chunks[0]
+        return cls({name: _aligned(name, one, runs) for name, one in given.items()}, tuple(given))
+
+    @property
+    def count(self) -> int:
+        return self.arrays["X"].numblocks[0]
+
+    def select(self, names: Sequence[str]) -> "Arrays":
+        return replace(self, names=tuple(names))
+
+    @cached_property
+    def _parts(self) -> list[tuple[Any, ...]]:
+        # Arrays that come from one source share its tasks only if they are optimised together.
+        arrays = dask.optimize(*(self.arrays[name] for name in self.names))
+        return list(zip(*(one.to_delayed(False).ravel() for one in arrays), strict=True))
+
+    def total(self, task: Callable[[Batch], Any]) -> Any:
+        parcel, run = _Parcel(task).key, dask.delayed(_on_arrays)
+        return _tree_sum([run(parcel, self.names, k, *one) for k, one in enumerate(self._parts)])
+
+    def transform(self, function: Callable[[Any], Any]) -> Any:
+        arrays = [self.arrays[name] for name in self.names]
+        meta = function({name: np.empty((0, *self.arrays[name].shape[1:])) for name in self.names})
+        parcel, run = _Parcel(function).key, dask.delayed(_transform_arrays)
+        parts = [run(parcel, self.names, k, *one) for k, one in enumerate(self._parts)]
+        if not isinstance(meta, np.ndarray):
+            import dask.dataframe as dd
+
+            return dd.from_delayed(parts, meta)
+        shapes = [(rows, *meta.shape[1:]) for rows in arrays[0].chunks[0]]
+        blocks = [da.from_delayed(*one, meta=meta) for one in zip(parts, shapes, strict=True)]
+        return da.concatenate(blocks, allow_unknown_chunksizes=True)
+
+
+def _aligned(name: str, values: Any, runs: tuple[float, ...]) -> Any:
+    """Where Dask does not know the lengths of the runs, they are checked as they are read."""
+    array = values.to_dask_array() if hasattr(values, "to_dask_array") else values
+    if not isinstance(array, da.Array):
+        array = da.from_array(np.asanyarray(array), -1, name=False)
+    array = array.rechunk(dict.fromkeys(range(1, array.ndim), -1)) if array.ndim > 1 else array
+    if np.isnan(sum(runs) + len(array.chunks) * array.shape[0]):
+        if array.numblocks[0] != len(runs):
+            raise InputError(
+                f"{name} and X are cut into different chunks, of unknown sizes: call "
+                "compute_chunk_sizes() on the Dask arrays first"
+            )
+        return array
+    if array.shape[0] != sum(runs):
+        raise InputError(f"{name} has {array.shape[0]:,} rows, but X has {sum(runs):,}")
+    return array.rechunk({0: runs})
+
+
+def _on_arrays(parcel: _Parcel, names: Sequence[str], piece: int, *parts: Any) -> Any:
+    if len({part.shape[0] for part in parts}) > 1:
+        sizes = ", ".join(f"{n} has {p.shape[0]:,}" for n, p in zip(names, parts, strict=True))
+        raise InputError(f"the arrays differ in the rows of partition {piece}: {sizes}")
+    columns = dict(zip(names, parts, strict=True))
+    return parcel.function(Batch(columns, parts[0].shape[0], _place(piece)))
+
+
+def _transform_arrays(parcel: _Parcel, names: Sequence[str], piece: int, *parts: Any) -> Any:
+    with alone(), naming_rows(_place(piece).row):
+        return parcel.function(dict(zip(names, parts, strict=True)))
