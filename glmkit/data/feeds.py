@@ -12,7 +12,7 @@ from glmkit.data import arrays, inputs, response
 from glmkit.data.coding import TableCoding
 from glmkit.data.inputs import Call, Inputs
 from glmkit.data.sample import Sample, first_rows
-from glmkit.data.sources import Batch, Source, opening
+from glmkit.data.sources import Batch, Place, Source, opening
 from glmkit.data.weights import Tally, combined
 from glmkit.errors import InputError, naming_rows
 
@@ -115,7 +115,9 @@ def _read_arrays(call: Call, classes: bool) -> Feed:
         raise InputError("X has no rows")
     tally, drawn = found[0], found[1].thinned()
     with naming_rows(drawn.row_name):
-        sample = inputs.read(_call_on(blank, others | drawn.columns()))
+        sample = _of_arrays(
+            Batch(columns := drawn.columns(), columns["X"].shape[0], Place(0, 0)), blank, others
+        )
 
     def source(names: list[str]) -> Source[Inputs]:
         return Source(sample, batches.select(names), rows, ((_of_arrays, (blank, others)),))
@@ -125,14 +127,12 @@ def _read_arrays(call: Call, classes: bool) -> Feed:
     return Feed(source(list(batches.names)), Batched(tally, responses, drawn.row_name, whole))
 
 
-def _call_on(blank: Call, values: Mapping[str, Any]) -> Call:
-    extras = {name: values[name] for name in blank.extras if name in values and name != "cluster"}
-    return Call(values["X"], values["y"], blank.intercept, extras, {}, values["dispersion"])
-
-
 def _of_arrays(batch: Batch, blank: Call, others: Mapping[str, Any]) -> Inputs:
     values = {"X": np.empty((batch.rows, 0)), **others, **batch.columns}
-    call = _call_on(blank, values)
+    extras = {name: values[name] for name in blank.extras if name != "cluster"}
+    call = replace(
+        blank, X=values["X"], y=values["y"], extras=extras, dispersion=values["dispersion"]
+    )
     read = call.completed(inputs.of_arrays(call))
     if "cluster" not in values:
         return read
@@ -153,7 +153,8 @@ def _survey(
     elif classes:
         firsts["y"] = first_rows(y, weighty, response.MOST_CLASSES + 1)
     columns = {name: _indexable(name, one) for name, one in batch.columns.items()}
-    columns.pop("cluster", None)
+    if "cluster" in columns:
+        columns["cluster"] = read.extras["cluster"]
     most = 2 * response.MOST_CLASSES
     sample = Sample.of(batch.place, columns, np.arange(batch.rows), firsts, batches, most)
     return Tally.of(batch.rows, weights, read.extras.get("frequency")), sample

@@ -105,11 +105,12 @@ def positions(name: str, y: Floats | Categories, present: Any, classes: tuple[An
     """Each row's position among classes that were settled from all the data."""
     if not isinstance(y, Categories) and classes == (0, 1) and ((y == 0) | (y == 1)).all():
         return y
-    labels, position = _used(name, y, present, None), {one: k for k, one in enumerate(classes)}
-    table = np.array([position.get(level, np.nan) for level in labels.levels] or [0.0])
-    if np.isnan(table).any():
+    position = {one: k for k, one in enumerate(classes)}
+    if not (isinstance(y, Categories) and position.keys() >= {*y.levels}):
+        y = _used(name, y, present, None)
+    if not position.keys() >= {*y.levels}:
         raise DataChangedError(f"{name} has a label that it lacked when the data was first read")
-    return table.astype(np.float64)[labels.codes]
+    return np.array([position[level] for level in y.levels] or [0], np.float64).take(y.codes)
 
 
 def _order(name: str, labels: Categories, levels: Any) -> list[Any]:

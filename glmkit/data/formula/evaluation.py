@@ -204,7 +204,7 @@ def _as_value(
     if not isinstance(column, Labels):
         return Numbers(column if column.dtype.kind == "f" else column.astype(np.float64))
     if column.is_boolean:
-        return Numbers(np.array([0.0, 1.0, np.nan])[column.codes], is_boolean=True)
+        return Numbers(np.array([0.0, 1.0, np.nan]).take(column.codes), is_boolean=True)
     if scope.learning and not expression.unlisted:
         _refuse_disguised_inputs(expression, columns)
         warn_of_lookalikes(expression.label, column)

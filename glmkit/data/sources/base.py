@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 Step = tuple[Callable[..., Any], tuple[Any, ...]]  # a function of a block, and its other arguments
 
 # A batch is large enough to hide Python's overhead, and small enough for each thread to hold a few.
-BATCH_ENTRIES, FEWEST_ROWS, MOST_ROWS = 2**21, 2**10, 2**18
+BATCH_ENTRIES, FEWEST_ROWS, MOST_ROWS = 2**20, 2**10, 2**18
 
 
 def batch_rows(columns: int) -> int:

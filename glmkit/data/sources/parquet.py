@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from glmkit.data.formula.labels import as_labels
-from glmkit.data.formula.table import as_column, from_arrow_dictionary, open_table
+from glmkit.data.formula.table import as_column, from_arrow_dictionary
 from glmkit.data.sources.base import Batch, Place, batch_rows
 from glmkit.data.sources.local import Local, Query
 from glmkit.errors import DataChangedError, InputError, listing
@@ -43,17 +44,16 @@ class File:
     categorical: frozenset[str]  # the columns that pandas wrote as categories
 
     @classmethod
-    def of(cls, fragment: Any, dataset: Any) -> "File":
+    def of(cls, fragment: Any) -> "File":
         with _reading(fragment.path):
             stamp, schema = _stamp(fragment), fragment.physical_schema
         keys = ds.get_partition_keys(fragment.partition_expression)
-        spelt = getattr(dataset.partitioning, "schema", pa.schema([])).names
         described = (schema.pandas_metadata or {}).get("columns", ())
         return cls(
             fragment,
             stamp,
             schema,
-            {name: keys.get(name) for name in (*spelt, *keys) if name not in schema.names},
+            {name: value for name, value in keys.items() if name not in schema.names},
             frozenset(c["field_name"] for c in described if c["pandas_type"] == "categorical"),
         )
 
@@ -92,8 +92,7 @@ class File:
     def _column(self, batch: Any, name: str, is_text: bool) -> Any:
         what = f"column {name!r}"
         if name in self.constants:
-            values = open_table({name: self.constants[name]}).read([name])[name]
-            return values[pa.repeat(0, len(batch)).to_numpy()]
+            return as_column(what, [self.constants[name]])[np.zeros(len(batch), np.intp)]
         values = batch.column(name)
         if pa.types.is_dictionary(values.type):
             values.validate(full=True)  # Damage can leave a code outside its dictionary.
@@ -144,7 +143,7 @@ def open_path(given: str | os.PathLike[str]) -> Local:
 def open_dataset(dataset: Any, name: str = "the dataset") -> Local:
     if (fragments := _plain_fragments(dataset)) is None:
         return _scanned(dataset)
-    files = [File.of(fragment, dataset) for fragment in fragments]
+    files = [File.of(fragment) for fragment in fragments]
     if not files:
         raise InputError(f"{name} holds no Parquet files")
     # The columns of a file with no rows are often not what they would have been.

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any
 
+import cloudpickle
 import dask
 import dask.array as da
 import numpy as np
@@ -30,10 +31,33 @@ class _Parcel:
     def __dask_tokenize__(self) -> str:
         return self.name
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        sealed = self.function
+        if not isinstance(sealed, _Sealed):
+            sealed = _Sealed(cloudpickle.dumps(sealed))
+        return _Parcel, (sealed, self.name)
+
     @property
     def key(self) -> Any:
         """As a value in the graph, it is sent to each worker once, and not with every task."""
         return dask.delayed(self, name=self.name, traverse=False)
+
+
+@dataclass(frozen=True)
+class _Sealed:
+    """A function that is unpickled only by the task that calls it, where a failure is reported."""
+
+    pickled: bytes
+
+    @cached_property
+    def function(self) -> Callable[..., Any]:
+        return cloudpickle.loads(self.pickled)
+
+    def __call__(self, block: Any) -> Any:
+        return self.function(block)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Sealed, (self.pickled,)
 
 
 def _place(piece: int) -> Place:

@@ -27,7 +27,10 @@ def assert_agrees(formula, data, frame, family="poisson"):
 
 
 def test_folders_named_for_columns_are_columns(frame, tmp_path):
-    frame[["claims", "x", "region", "k"]].to_parquet(tmp_path, partition_cols=["region", "k"])
+    frame = frame[["claims", "x", "region", "k"]].assign(
+        region=frame["region"].where(frame.index > 9)
+    )
+    frame.to_parquet(tmp_path, partition_cols=["region", "k"])
     (tmp_path / "_SUCCESS").touch()
     assert_agrees("claims ~ x + region + k", tmp_path, frame)
 
