@@ -8,13 +8,13 @@ fitted predictor and column; the *reported* ones are those that the predictor do
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.caching import cached_property
 from glmkit.data.coding import Coding, Rows, SecondMatrix, TableCoding, outermost
 from glmkit.data.columns import Floats
 from glmkit.data.design import Design

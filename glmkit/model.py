@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.caching import cached_property
 from glmkit.data.arrays import require_finite
 from glmkit.data.coding import Coding, Rows
 from glmkit.data.columns import Floats

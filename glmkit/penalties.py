@@ -13,8 +13,10 @@ from glmkit.data.columns import Floats
 from glmkit.errors import InputError, unknown
 from glmkit.solve.penalised.setup import Terms
 
+_REAL = (float, int, numbers.Real)  # The last is slow to check.
 
-@dataclass(frozen=True)
+
+@dataclass(slots=True)
 class Settings:
     """See `glmkit.fit`."""
 
@@ -25,7 +27,7 @@ class Settings:
     bounds: Any
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.l1_ratio, numbers.Real) and 0 <= self.l1_ratio <= 1):
+        if not (isinstance(self.l1_ratio, _REAL) and 0 <= self.l1_ratio <= 1):
             raise InputError(f"l1_ratio must be a number from 0 to 1, not {self.l1_ratio!r}")
         if self._grouped and not self.l1_ratio:
             raise InputError(
@@ -38,7 +40,7 @@ class Settings:
 
     def apply_at(self, alpha: float) -> bool:
         """Whether a fit at this alpha differs from maximum likelihood."""
-        if not (isinstance(alpha, numbers.Real) and 0 <= alpha < np.inf):
+        if not (isinstance(alpha, _REAL) and 0 <= alpha < np.inf):
             raise InputError(
                 f"alpha must be one number, 0 or more, not {alpha!r}. For several, use glmkit.path"
             )

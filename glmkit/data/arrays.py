@@ -12,6 +12,7 @@ from glmkit.data.design import CHUNK_ENTRIES, Design
 from glmkit.errors import InputError, row_name
 
 LARGEST = 1e60
+_DOUBLE = np.dtype(np.float64)
 
 
 def is_table(data: Any) -> bool:
@@ -31,6 +32,8 @@ def numbers(name: str, values: Any) -> NDArray[np.floating]:
     """An array of float32 or float64, which is the caller's own if that already is one."""
     if isinstance(values, str):
         raise InputError(f"{name}={values!r} names a column, but the data has no column names")
+    if type(values) is np.ndarray and values.dtype is _DOUBLE and values.flags.aligned:
+        return values
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(np.float64), np.nan)
     if _is_sparse(values):
@@ -105,7 +108,7 @@ def require(
     kept: NDArray[np.bool_] | None = None,
 ) -> None:
     """Refuse the first row that is not `good`. `kept` says which of the input's rows these are."""
-    if not good.all():
+    if np.count_nonzero(good) < good.size:  # For a few rows this is far quicker than all().
         place = np.unravel_index(np.argmin(good), good.shape)
         row = place[0] if kept is None else np.flatnonzero(kept)[place[0]]
         raise InputError(f"{name} {rule}, but {row_name(row)} is {_shown(values[place])}")

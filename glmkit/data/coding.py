@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.caching import cached_property
 from glmkit.data import arrays
 from glmkit.data.columns import Floats, Part
 from glmkit.data.design import Design
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from glmkit.data.formula.variables import Variable
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Rows:
     """The complete rows of an input."""
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from operator import iadd
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.caching import cached_property
 from glmkit.data.columns import Coded, Floats, Part, Sparse, width
 from glmkit.kernels import blocks, products
 from glmkit.kernels.simd import STRIP, TILE
@@ -22,6 +23,7 @@ SMALL_COPY = 2**23  # entries
 SMALL_MATRIX = 2**13  # With fewer entries, a dense product beats a sparse one's overhead.
 
 _ONE = np.ones(1)
+_ONES_SLAB = _ONE.ctypes.data, 0, 0, 8, 1
 _NO_FACTORS = np.empty((0, 3), np.int64)
 
 
@@ -40,9 +42,13 @@ class Outline(Protocol):
     @property
     def stored(self) -> int: ...
     @property
+    def dense(self) -> int: ...
+    @property
     def is_ones(self) -> NDArray[np.bool_]: ...
     @property
     def is_dense(self) -> NDArray[np.bool_]: ...
+    @property
+    def is_stored(self) -> bool: ...
     @property
     def storage(self) -> blocks.Storage: ...
     @property
@@ -53,13 +59,13 @@ class Outline(Protocol):
     def gather_matrix(self, sums: Floats) -> Floats: ...
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Design:
     """The matrix ``((parts side by side - shift) * scale)[:, chosen]``.
 
     Compiled code works on *stored* columns: the dense ones, then the sparse ones or an
     indicator for every level of every factor. Contrasts, their scales, and the order and choice of
-    columns are applied to coefficients and sums instead.
+    columns are applied to coefficients and sums instead. A design is never changed once it is made.
     """
 
     parts: tuple[Part, ...]
@@ -75,9 +81,21 @@ class Design:
         """A design of these parts, after a column of ones if `intercept`."""
         return cls((ones(rows), *parts) if intercept else tuple(parts), rows, intercept)
 
-    @cached_property
-    def columns(self) -> int:
-        return sum(map(width, self.parts)) if self.chosen is None else len(self.chosen)
+    def __post_init__(self) -> None:
+        self._factors: list[Coded] = []
+        self._sparse: list[Sparse] = []
+        self.dense = others = levels = 0  # The dense columns are the first of those stored.
+        for part in self.parts:
+            if isinstance(part, np.ndarray):
+                self.dense += width(part)
+            elif isinstance(part, Coded):
+                self._factors.append(part)
+                others, levels = others + part.width, levels + part.contrast.shape[0]
+            else:
+                self._sparse.append(part)
+                others, levels = others + part.width, levels + part.width
+        self.stored = self.dense + levels
+        self.columns = self.dense + others if self.chosen is None else len(self.chosen)
 
     @cached_property
     def is_ones(self) -> NDArray[np.bool_]:
@@ -110,9 +128,10 @@ class Design:
         return replace(self, parts=tuple(part[rows] for part in self.parts), rows=len(rows))
 
     def scaled(self, shift: Floats, scale: Floats) -> "Design":
-        return Design(
-            self.parts, self.rows, self.intercept, shift, scale, self.chosen, self.later_ones
-        )
+        rest = self.chosen, self.later_ones
+        design = Design(self.parts, self.rows, self.intercept, shift, scale, *rest)
+        design.slabs = self.slabs
+        return design
 
     def narrowed(self, columns: NDArray[np.intp]) -> "Design":
         """Like `select` for rising columns, but a pass then reads only those. It may copy them."""
@@ -235,44 +254,41 @@ class Design:
 
     def gather_matrix(self, sums: Floats) -> Floats:
         """`gather` along both sides of a symmetric matrix."""
-        return self.gather(self.gather(sums[: self.stored]).T)
+        sums = sums[: self.stored, : self.stored]
+        return sums if self._expansion is None else self.gather(self.gather(sums).T)
 
     def pass_cost(self, predictors: int) -> float:
         """Rough nanoseconds a row to read it and form Xb and Xᵀv."""
-        dense = self.storage.affine.shape[1]
+        dense = self.dense
         return 0.35 * dense + predictors * (2 + 0.08 * dense + 1.2 * self._entries)
 
-    @cached_property
+    @property
     def gram_cost(self) -> float:
         """Rough nanoseconds a row to add it to XᵀWX."""
-        dense = self.storage.affine.shape[1]
+        dense = self.dense
         return 0.012 * (dense + TILE) ** 2 + 0.5 * self._entries * (dense + self._entries / 2)
 
-    @cached_property
+    @property
     def _entries(self) -> float:
         """How many a row has, on average, besides its dense values."""
-        return len(self._factors) + sum(
-            part.matrix.nnz / max(self.rows, 1) for part in self._sparse
-        )
+        sparse = self._sparse[0].matrix.nnz / max(self.rows, 1) if self._sparse else 0
+        return len(self._factors) + sparse
 
     @cached_property
-    def stored(self) -> int:
-        """The number of stored columns."""
-        return sum(
-            part.contrast.shape[0] if isinstance(part, Coded) else width(part)
-            for part in self.parts
-        )
+    def slabs(self) -> NDArray[np.int64]:
+        """See `Storage.slabs`."""
+        slabs = [_slab(part) for part in self.parts if isinstance(part, np.ndarray)]
+        return np.array(slabs, np.int64) if slabs else np.empty((0, 5), np.int64)
 
     @cached_property
     def storage(self) -> blocks.Storage:
-        slabs = [_slab(part) for part in self.parts if isinstance(part, np.ndarray)]
-        dense = sum(slab[-1] for slab in slabs)
-        affine = np.zeros((2, dense))
+        affine = np.zeros((2, dense := self.dense))
         if self.scale is None or self.shift is None:
             affine[0] = 1.0
         else:
             where = self.is_dense if dense < len(self.scale) else slice(None)
-            affine[0], affine[1] = self.scale[where], (-self.shift * self.scale)[where]
+            affine[0] = scale = self.scale[where]
+            affine[1] = -self.shift[where] * scale
         factors, first = [], 0
         for factor in self._factors:
             values = 0 if factor.values is None else factor.values.ctypes.data
@@ -280,20 +296,12 @@ class Design:
             first += factor.contrast.shape[0]
         height = min(TALLEST_BLOCK, BLOCK_BYTES // (8 * dense + 8), self.rows + STRIP - 1)
         return blocks.Storage(
-            np.array(slabs, np.int64).reshape(-1, 5),
+            self.slabs,
             affine,
             np.array(factors, np.int64) if factors else _NO_FACTORS,
-            tuple(a.ctypes.data for part in self._sparse for a in part.arrays) or (0, 0, 0),
+            tuple(a.ctypes.data for a in self._sparse[0].arrays) if self._sparse else (0, 0, 0),
             max(height // STRIP, 1) * STRIP,
         )
-
-    @cached_property
-    def _factors(self) -> list[Coded]:
-        return [part for part in self.parts if isinstance(part, Coded)]
-
-    @cached_property
-    def _sparse(self) -> list[Sparse]:
-        return [part for part in self.parts if isinstance(part, Sparse)]
 
     @cached_property
     def is_dense(self) -> NDArray[np.bool_]:
@@ -340,6 +348,11 @@ class Design:
 
         return csc_array((values, (rows, columns)), shape=(row, column))[:, chosen]
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether the columns are the stored ones themselves."""
+        return self._expansion is None
+
     @cached_property
     def _contraction(self) -> Any:
         return self._expansion.T
@@ -363,6 +376,8 @@ def _columns_of(part: Part, columns: NDArray[np.intp]) -> list[Part]:
 
 def _slab(array: NDArray[np.floating]) -> tuple[int, int, int, int, int]:
     """An array's line in `Storage.slabs`."""
+    if array.base is _ONE:
+        return _ONES_SLAB
     size = array.itemsize
     column_step = array.strides[1] // size if array.ndim == 2 else 0
     return array.ctypes.data, array.strides[0] // size, column_step, size, width(array)

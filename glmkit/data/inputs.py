@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from glmkit.data.formula import Encoded
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Inputs:
     """The complete rows of a call. Only the design and the variables share the caller's memory."""
 

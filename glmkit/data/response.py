@@ -1,6 +1,6 @@
 """Turns the response into the numbers that a family's kernels take."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from glmkit.data import arrays
 from glmkit.data.columns import Floats
 from glmkit.errors import DataChangedError, InputError, listing, row_name
 
+_SEQUENCES = (np.ndarray, list, tuple, range)
 MOST_CLASSES = 1000
 MOST_LEVELS = 128  # An ordinal fit's time and memory grow with the square of this.
 
@@ -25,7 +26,7 @@ def read(y: Any, rows: int) -> Floats | Categories:
     """The caller's y as a private copy of its numbers, or as labels."""
     if isinstance(y, str):
         raise InputError(f"y={y!r} names a column, but X has no column names")
-    if isinstance(y, np.ndarray | list | tuple | range) and np.asarray(y).dtype.kind in "biuf":
+    if isinstance(y, _SEQUENCES) and np.asarray(y).dtype.kind in "biuf":
         if (array := np.asanyarray(y)).dtype == bool and not np.ma.is_masked(array):
             return Categories(arrays.one_per_row("y", array, rows).view(np.int8), (False, True))
         numbers = arrays.finite("y", array, rows)
@@ -55,9 +56,13 @@ def as_numbers(name: str, y: Floats | Categories, family: str) -> Floats:
     return np.array(y.levels, np.float64)[y.codes]
 
 
+def _is_zero_or_one(y: Floats | Categories) -> TypeGuard[Floats]:
+    return not isinstance(y, Categories) and np.count_nonzero(y) == np.count_nonzero(y == 1)
+
+
 def as_binary(name: str, y: Floats | Categories, present: Any) -> tuple[Floats, tuple[Any, ...]]:
     """1 for the second label and 0 for the first. 0 and 1 always mean themselves."""
-    if not isinstance(y, Categories) and ((y == 0) | (y == 1)).all():
+    if _is_zero_or_one(y):
         return y, (0, 1)
     labels = _used(name, y, present, "For proportions, use the binomial family")
     if set(labels.levels) <= {0, 1}:
@@ -103,7 +108,7 @@ def as_ordered(
 
 def positions(name: str, y: Floats | Categories, present: Any, classes: tuple[Any, ...]) -> Floats:
     """Each row's position among classes that were settled from all the data."""
-    if not isinstance(y, Categories) and classes == (0, 1) and ((y == 0) | (y == 1)).all():
+    if classes == (0, 1) and _is_zero_or_one(y):
         return y
     position = {one: k for k, one in enumerate(classes)}
     if not (isinstance(y, Categories) and position.keys() >= {*y.levels}):

@@ -85,6 +85,11 @@ def resolve(family: Any, link: Any = None, second: bool = False) -> Family:
     """
     if isinstance(family, Family) and link in (None, family.link):
         return family
+    named = isinstance(family, str) and (link is None or isinstance(link, str))
+    return (_resolve_names if named else _resolve)(family, link, second)
+
+
+def _resolve(family: Any, link: Any, second: bool) -> Family:
     spec = specification(family)
     second = has_two_predictors(spec, second)
     constants, link = tuple(spec.constants.items()), link_name(spec.link if link is None else link)
@@ -104,6 +109,9 @@ def resolve(family: Any, link: Any = None, second: bool = False) -> Family:
     if isinstance(link, str):
         _check_name("link", link, [*symbolic.load("links").LINKS, "canonical"])
     return custom.generate(spec.family, link, constants, second)
+
+
+_resolve_names = functools.cache(_resolve)
 
 
 def has_two_predictors(spec: FamilySpec, asked: bool) -> bool:

@@ -41,7 +41,7 @@ class Clustered:
     def sums(self, low: int, room: int) -> "_Sums | None":
         """Those of the clusters from the key `low` on, until there is no more room."""
         design, total = self.design, None
-        step = max(CHUNK_ENTRIES // (design.storage.affine.shape[1] + len(design.parts)), 1)
+        step = max(CHUNK_ENTRIES // (design.dense + len(design.parts)), 1)
         for first in range(int(np.searchsorted(self.keys, low)), len(self.keys), step):
             keys, rows = self.keys[first : first + step], self.order[first : first + step]
             if total is not None and total.size > room and keys[0] > low:

@@ -30,7 +30,6 @@ def check_kind(kind: str | None, clustered: bool, one_predictor: bool) -> str | 
     return kind
 
 
-@np.errstate(all="ignore")
 def root(training: Training, kind: str, dispersion: float) -> Floats:
     """R (coefficients, k), with the covariance R Rᵀ. Unlike the covariance, R keeps its digits when
     multiplied by a row of a nearly collinear design."""
@@ -39,7 +38,8 @@ def root(training: Training, kind: str, dispersion: float) -> Floats:
     assert bread is not None
     if kind == "model":
         return solution.lift(bread * dispersion**0.5)
-    values, vectors = np.linalg.eigh(bread.T @ _meat(training, kind) @ bread)
+    with np.errstate(all="ignore"):
+        values, vectors = np.linalg.eigh(bread.T @ _meat(training, kind) @ bread)
     return solution.lift(bread @ (vectors * np.sqrt(np.maximum(values, 0.0))))
 
 

@@ -19,7 +19,6 @@ from glmkit.solve.solution import Solution
 ENDLESS = 1e150  # an η that stands for infinity, and can still be squared
 
 
-@np.errstate(all="ignore")
 def misfit(problem: Problem, solution: Solution) -> tuple[float, float]:
     """The deviance and Pearson's statistic.
 

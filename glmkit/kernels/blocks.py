@@ -43,10 +43,10 @@ class Block(NamedTuple):
     spare: int  # the address of the workspace left over
 
 
-def workspace(storage: Storage, spare_rows: int) -> Floats:
-    """Memory for one block, and for `spare_rows` more vectors of its height."""
+def workspace(storage: Storage, spare_rows: int, more: int = 0) -> Floats:
+    """Memory for one block, for `spare_rows` vectors of its height, and for `more` numbers."""
     rows = storage.affine.shape[1] + 2 * (TILE + len(storage.factors)) + spare_rows + 2
-    return np.zeros(rows * (storage.height + LANES))
+    return np.zeros(rows * (storage.height + LANES) + more)
 
 
 @inner
@@ -98,7 +98,8 @@ def _load_slab(
 @inner
 def load(storage: Storage, start: int, rows: int, block: Block) -> None:
     """Fill the block with `rows` rows from `start`. Rows past those keep stale, finite values."""
-    first, affine = 0, storage.affine
+    affine = storage.affine
+    first: Any = np.int64(0)  # A literal would compile its callees twice.
     for slab in storage.slabs:
         at = slab[0] + start * slab[1] * slab[3]
         if slab[3] == 8:

@@ -53,6 +53,11 @@ def inner(function: Function) -> Function:
     return _njit(no_cpython_wrapper=True, **_NO_ALLOCATION, **OPTIONS)(function)
 
 
+def body(function: Function) -> Function:
+    """Like `inner`, for a large function with one caller. It is then optimised once, not twice."""
+    return _njit(inline="always", **_NO_ALLOCATION, **OPTIONS)(function)
+
+
 def summing(function: Function) -> Function:
     """Like `inner`, for a function that is one sum, which may then be added up in any order."""
     options: dict[str, Any] = OPTIONS | {"fastmath": {"contract", "reassoc"}}

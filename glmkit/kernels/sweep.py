@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from glmkit.kernels import blocks, simd
 from glmkit.kernels.blocks import Floats, Storage
-from glmkit.kernels.jit import entry, inline, inner
+from glmkit.kernels.jit import body, entry, inline, inner
 from glmkit.kernels.products import clear, copy_rows
 
 # The weighted sums that a sweep returns, by position.
@@ -111,7 +111,7 @@ def _add_hessian(
             blocks.add_gram(block, curvature, hessian[a * (a + 1) // 2 + b])
 
 
-@entry
+@body
 def sweep(
     storage: Storage,
     memory: Floats,
@@ -139,6 +139,7 @@ def sweep(
     v, spare = simd.carve(spare, len(fitted), height)
     out, spare = simd.carve(spare, 2 + predictors * (predictors + 1) // 2, height)
     w, checksum = weights[0], np.uint64(0)
+    clear(sums)
 
     for first in range(start, stop, height):
         if first // height % request.every:

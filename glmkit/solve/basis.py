@@ -9,15 +9,18 @@ from scipy.linalg import solve_triangular
 from glmkit.data.columns import Coded, Floats, Indices, Mask, Sparse, width
 from glmkit.data.design import Design
 from glmkit.data.sources import Largest
+from glmkit.errors import InputError
+from glmkit.kernels import scaling
 from glmkit.solve import rank
 from glmkit.solve.problem import Block, Problem, require_finite
 
 SAMPLE_ROWS = 1000  # enough to learn a column's size
 # Centring a column this many times its spread could pass off its rounding as information.
 HEAVY_CENTRING = 1e6
+_BOTH_WAYS = np.array([[-1.0], [1.0]])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Basis:
     """A problem in working columns, which are the original design times `matrix`."""
 
@@ -42,34 +45,37 @@ def standardised(problem: Problem, every_row: bool = False) -> Basis:
     sample = problem.sample
     design, stride = sample.design, max(1, sample.design.rows // SAMPLE_ROWS)
     if not every_row:
-        low, high = _extent(sample, stride)
+        extent = _extent(sample, stride)
         if stride > 1 or not problem.in_memory:  # A column may only look constant.
-            every_row = int(np.sum(~(low < high))) > design.intercept + len(design.later_ones)
+            constant = np.count_nonzero(~(extent[0] < extent[1]))
+            every_row = bool(constant > design.intercept + len(design.later_ones))
     if every_row:
-        low, high = problem.total(_whole_extent).value * [[-1], [1]]
-    size = np.maximum(high, -low)
-    if not size.max(initial=0.0) < np.inf:
-        problem.total(require_finite)
-    shift = np.where(high - low < size / 2, low / 2 + high / 2, 0.0)
+        extent = problem.total(_whole_extent).value * _BOTH_WAYS
+
+    movable, found = np.zeros(extent.shape[1], bool), np.empty((4, extent.shape[1]))
     if problem.free is None:
-        shift[: 1 if design.intercept else None] = 0.0
+        movable[1:] = design.intercept
     else:
         anchors = _anchors(design, problem.free)
-        chosen = np.arange(len(size)) if design.chosen is None else design.chosen
-        shift *= np.isin(np.arange(len(size)), chosen[anchors >= 0])
-    scale = np.ldexp(1.0, 1 - np.frexp(np.maximum(high - shift, shift - low))[1])
-    working = problem.map(_scaled, shift, scale)
-    if design.chosen is not None:
-        shift, scale = shift[design.chosen], scale[design.chosen]
-    matrix = np.diag(scale)
-    matrix[slice(1) if problem.free is None else (anchors, np.arange(len(scale)))] -= shift * scale
-    return Basis(
-        working, matrix, np.arange(len(scale)), np.abs(shift * scale), np.abs(shift) + 2 / scale
-    )
+        movable[
+            np.flatnonzero(anchors >= 0) if design.chosen is None else design.chosen[anchors >= 0]
+        ] = True
+    if not scaling.standardise(extent, movable, found):
+        problem.total(require_finite)
+        raise InputError("a column of the design is too large for float64: rescale it")
+    working = problem.map(_scaled, found[0], found[1])
+
+    shift, scale, cancelled, reach = found if design.chosen is None else found[:, design.chosen]
+    columns = np.arange(len(scale))
+    matrix = np.zeros((len(scale), len(scale)))
+    matrix[columns, columns] = scale
+    if np.count_nonzero(shift):
+        matrix[0 if problem.free is None else anchors, columns] -= shift * scale
+    return Basis(working, matrix, columns, cancelled, reach)
 
 
 def _scaled(block: Block, shift: Floats, scale: Floats) -> Block:
-    return replace(block, design=block.design.scaled(shift, scale))
+    return block.with_design(block.design.scaled(shift, scale))
 
 
 def _anchors(design: Design, free: Mask) -> Indices:
@@ -92,31 +98,26 @@ def unchanged(base: Basis) -> Basis:
 
 
 def _whole_extent(block: Block) -> Largest:
-    low, high = _extent(block, 1)
-    return Largest(np.array([-low, high]))
+    return Largest(_extent(block, 1) * _BOTH_WAYS)
 
 
-def _extent(block: Block, stride: int) -> tuple[Floats, Floats]:
-    """Bounds on each column of the parts, over the rows with weight among one in `stride`."""
-    design, weights = block.design, block.weights
-    (low, high), start = np.empty((2, sum(map(width, design.parts)))), int(design.intercept)
-    low[:start] = high[:start] = 1.0
-    present = None if weights is None or weights[::stride].all() else weights[::stride, None] > 0
-    where: dict[str, Any] = {} if present is None else {"where": present}
-    for part in design.parts[start:]:
+def _extent(block: Block, stride: int) -> Floats:
+    """Bounds (2, columns of the parts), over the rows with weight among one in `stride`."""
+    design, start = block.design, 0
+    dense = np.empty((2, design.dense))
+    scaling.extents(design.slabs, design.rows, stride, block.weight_row, dense)
+    if design.dense == design.stored:
+        return dense
+    extent = np.empty((2, len(design.is_dense)))
+    extent[:, design.is_dense] = dense
+    for part in design.parts:
         columns, start = slice(start, start + width(part)), start + width(part)
         if isinstance(part, Coded):
             size = 1.0 if part.values is None else np.abs(part.values).max()
-            high[columns] = size * np.abs(part.contrast.data).max(initial=0.0)
-            low[columns] = -high[columns]
+            extent[:, columns] = size * np.abs(part.contrast.data).max(initial=0.0) * _BOTH_WAYS
         elif isinstance(part, Sparse):
-            high[columns] = abs(part.matrix).max(axis=0).toarray()
-            low[columns] = -high[columns]
-        else:
-            values = (part if part.ndim == 2 else part[:, None])[::stride]
-            low[columns] = np.minimum.reduce(values, initial=np.inf, **where)
-            high[columns] = np.maximum.reduce(values, initial=-np.inf, **where)
-    return low, high
+            extent[:, columns] = abs(part.matrix).max(axis=0).toarray() * _BOTH_WAYS
+    return extent
 
 
 def independent(basis: Basis) -> tuple[Basis, Floats]:

@@ -58,11 +58,11 @@ def factorise(hessian: Floats) -> Factor | None:
     diagonal = hessian.diagonal()
     if not len(diagonal):  # A limiting model can have nothing left to estimate.
         return Factor(hessian, diagonal, True, True)
-    if not diagonal.min() > 0:
+    if np.count_nonzero(diagonal > 0) < len(diagonal):
         return None
     scale = diagonal**-0.5
     scaled = (hessian * scale * scale[:, None]).T  # LAPACK takes this order without a copy.
-    upper, failed = lapack.dpotrf(scaled, overwrite_a=True)
+    upper, failed = lapack.dpotrf(scaled, overwrite_a=1)
     # Scaling leaves ‖U‖ near 1, so the norm of its inverse is what matters.
     reciprocal = 0.0 if failed else lapack.dpocon(upper, 1.0)[0]
     return Factor(upper, scale, True, reciprocal * WORST_CONDITION > 1) if reciprocal > 0 else None

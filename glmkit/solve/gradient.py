@@ -28,7 +28,7 @@ def ascend(problem: Problem, information: bool = True) -> Solution:
     require_room(problem)
     base, aliases = bases.independent(bases.standardised(problem, every_row=True))
     objective = Objective(base.problem)
-    point: Point | None = valid_point(objective)
+    point: Point | None = valid_point(objective, Ask(stride=1))
     length = 1 / base.problem.tally.weight
     losses: list[float] = []
     while point is not None and len(losses) < MOST_STEPS:

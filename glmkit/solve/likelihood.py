@@ -37,16 +37,24 @@ def maximise(
     require_room(problem)
     problem, goal = problem.map(Block.anchor), Goal(report=True, information=information)
     basis, start, losses, peak = bases.standardised(problem), None, [], None
-    if basis.cancelled.max(initial=0.0) < bases.HEAVY_CENTRING and not firth:
+    if not (firth or np.count_nonzero(basis.cancelled >= bases.HEAVY_CENTRING)):
         guesses = [] if guess is None else [basis.working(guess)]
-        quick = Stint(basis, descend(Objective(basis.problem), replace(goal, wary=True), guesses))
+        quick = Stint(
+            basis,
+            descend(
+                Objective(basis.problem),
+                Goal(report=True, information=information, wary=True),
+                guesses,
+            ),
+        )
         losses, reached = quick.run.losses, _working(quick)
         collapse.require_spread(basis.problem, reached)
-        start = quick.coef if len(quick.run.losses) > 1 else None
         if quick.settled and not boundary.touches(basis.problem, reached):
             if (rival := _better_peak(quick)) is None:
                 return conclude(quick, goal)
             start, peak = rival, quick
+        elif len(losses) > 1:
+            start = quick.coef
 
     base, aliases = bases.independent(bases.standardised(problem, every_row=True))
     starts = [] if start is None or len(aliases) else [base.working(start)]

@@ -1,10 +1,10 @@
 """A block's *margins*: for each row, a few combinations of η whose growth never raises its loss."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from glmkit.caching import cached_property
 from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.families.shape import Cone, recession_cone
 from glmkit.solve.objective import EPSILON

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,7 @@ LAST_STEP_GAIN = 30
 # A diverging coefficient has a tiny decrement but keeps moving, by more than this share of itself.
 SETTLED = 1e-5
 # After a step of this share, the information and the report from before it still hold.
-SAME_POINT = 3e-8
+SAME_POINT = 1e-7
 # A step this small, relative to all the coefficients, is rounding if it brings no progress.
 ROUNDING = 1e-7
 # One run is a stint: if it has not converged by then, the caller looks for the reason.
@@ -34,8 +35,7 @@ LONGEST_RETRY = 10  # After a failed trial, the step is at most this many times 
 LONGEST_LEAP = 3.0
 
 
-@dataclass(frozen=True)
-class Goal:
+class Goal(NamedTuple):
     """When to stop, and what the last point must carry."""
 
     tolerance: float = TOLERANCE
@@ -61,7 +61,7 @@ class Model:
     faithful: bool  # False if it stands in for a Hessian that was not positive definite
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Run:
     """Where a stint ended."""
 
@@ -148,6 +148,8 @@ def _standard_errors(objective: Objective, point: Point, model: Model, decrement
 
 
 def _is_within(share: float, point: Point, step: Floats) -> bool:
+    if step @ step <= share**2:  # which is quicker to see
+        return True
     return bool((np.abs(step) <= share * (1 + np.abs(point.coef))).all())
 
 

@@ -1,7 +1,10 @@
 """The loss, gradient and Hessian in the coefficients, from one sweep over the rows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -11,6 +14,7 @@ from glmkit.data.design import Design
 from glmkit.families import Family
 from glmkit.families.shape import is_categorical
 from glmkit.kernels import blocks, sweep
+from glmkit.kernels.approach import NO_STEPS, Plan, approach_and_sweep
 from glmkit.kernels.simd import TILE
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
 from glmkit.solve.problem import Block, Problem
@@ -26,6 +30,7 @@ class Ask(NamedTuple):
     stride: int = 0  # the Hessian from one block of rows in this many; 0 for none
     expected: bool = False  # use the expected curvature for it, not the observed
     report: bool = False  # the deviance, Pearson's statistic and the rows' checksum
+    plan: Plan = NO_STEPS  # steps to take first, which only `starts` asks for
 
 
 @dataclass(slots=True)
@@ -39,6 +44,7 @@ class Point:
     ask: Ask
     sums: list[float]  # see `sweep.SUMS`
     checksum: int
+    earlier: Sequence[float] = ()  # the loss before each step of the plan
 
     @property
     def valid(self) -> bool:
@@ -100,7 +106,8 @@ class Objective:
         elif not problem.in_memory:  # Beside reading the rows, the report costs nothing.
             ask = ask._replace(report=True)
         stored = design.stored_coef(problem.matrix(coef))
-        checksum, sums, gradient, hessian = rows.total(_sweep, stored, ask, every)
+        checksum, earlier, sums, gradient, hessian = rows.total(_sweep, stored, ask, every)
+        coef = stored.reshape(-1) if ask.plan.steps else coef
         if self.every > 1 or ask.stride > 1:
             scale = problem.tally.weight / sums[[sweep.WEIGHT, sweep.CURVED_WEIGHT]]
             sums *= scale[0]
@@ -115,7 +122,7 @@ class Objective:
         slope = problem.flat(design.gather(gradient))
         # A NaN in a row without weight reaches only the gradient.
         loss = totals[sweep.LOSS] if math.isfinite(slope.sum()) else math.nan
-        return Point(coef, loss, slope, matrix, ask, totals, checksum % 2**64)
+        return Point(coef, loss, slope, matrix, ask, totals, checksum % 2**64, earlier)
 
 
 def _has_labels(family: Family) -> bool:
@@ -123,10 +130,11 @@ def _has_labels(family: Family) -> bool:
     return family.response == "binary" or is_categorical(family)
 
 
-def _sweep(
-    block: Block, stored: Floats, ask: Ask, every: int
-) -> tuple[int, Floats, Floats, Floats]:
-    """The checksum, the sums, and the gradient and Hessians of the stored columns."""
+def _sweep(block: Block, stored: Floats, ask: Ask, every: int) -> tuple[Any, ...]:
+    """The checksum, the plan's losses, the sums, and the stored columns' gradient and Hessians.
+
+    A plan's steps move `stored` itself.
+    """
     design, family, response = block.design, block.family, block.response
     request = sweep.Request(
         family.score.address,
@@ -139,20 +147,25 @@ def _sweep(
     storage, width, fitted = design.storage, design.stored + TILE, len(stored)
     pairs = fitted * (fitted + 1) // 2 if ask.stride else 0
 
-    def task(start: int, stop: int) -> tuple[Any, ...]:
-        memory = blocks.workspace(storage, sweep.spare_rows(family.predictors))
-        out = np.zeros(sweep.SUMS), np.zeros((fitted, width)), np.zeros((pairs, width, width))
-        return sweep.sweep(storage, memory, start, stop, response, request, stored, *out), *out
+    plan, spare = ask.plan, sweep.spare_rows(family.predictors)
 
+    def task(start: int, stop: int) -> tuple[Any, ...]:
+        memory = blocks.workspace(storage, spare, (stored.size + 1) ** 2 if plan.steps else 0)
+        out = np.zeros(sweep.SUMS), np.zeros((fitted, width)), np.zeros((pairs, width, width))
+        losses = np.empty(plan.steps)
+        checksum, taken = approach_and_sweep(
+            storage, memory, start, stop, response, request, plan, losses, stored, *out
+        )
+        return checksum, losses[:taken].tolist(), *out
+
+    if plan.steps:
+        return task(0, design.rows)
     cost = design.pass_cost(fitted) + pairs * design.gram_cost / max(ask.stride, 1)
-    ranges = over_rows(task, design.rows, cost / every, storage.height)
-    checksum, sums, gradient, hessian = next(ranges)
-    for other in ranges:
-        checksum += other[0]
-        sums += other[1]
-        gradient += other[2]
-        hessian += other[3]
-    return checksum, sums, gradient, hessian
+    return reduce(_accumulate, over_rows(task, design.rows, cost / every, storage.height))
+
+
+def _accumulate(total: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(iadd, total, other))
 
 
 def derivatives(

@@ -3,12 +3,13 @@
 import abc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.caching import cached_property
 from glmkit.data import arrays
 from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.data.design import Design, Outline
@@ -87,11 +88,10 @@ class Problem(abc.ABC):
     @property
     def read_cost(self) -> float:
         """Rough nanoseconds to fetch a row."""
-        storage = self.design.storage
-        columns = storage.affine.shape[1] + len(storage.factors)
-        return 0.0 if self.in_memory else READ_COST * columns
+        design = self.design
+        return 0.0 if self.in_memory else READ_COST * (design.dense + len(design.storage.factors))
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         return len(self.fitted), self.design.columns
 
@@ -192,6 +192,9 @@ class Block(Problem):
     def total(self, task: Callable[..., Result], *args: Any) -> Result:
         return task(self, *args)
 
+    def map(self, function: Callable[..., "Block"], *args: Any) -> "Block":
+        return function(self, *args)
+
     @cached_property
     def tally(self) -> Tally:
         return Tally.of(self.design.rows, self.weights, self.extras.get("frequency"))
@@ -210,11 +213,16 @@ class Block(Problem):
     def offset_size(self) -> float:
         return 0.0 if self.offset is None else float(np.abs(self.offset).mean())
 
+    @property
+    def weight_row(self) -> Floats:
+        """The weights as compiled code takes them."""
+        return _ABSENT if self.weights is None else self.weights[None]
+
     @cached_property
     def response(self) -> Response:
         return Response(
             self.y[None],
-            _ABSENT if self.weights is None else self.weights[None],
+            self.weight_row,
             _ABSENT if self.offset is None else self.offset,
             self.family.constant_values,
             self.family.predictors,
@@ -234,6 +242,11 @@ class Block(Problem):
     def scores(self, eta: Floats) -> Floats:
         """The weighted gradient of each row's loss in the fitted predictors."""
         return self.weighed(self.family.evaluate(self.family.score, eta, self.y)[1 + self.fitted])
+
+    def with_design(self, design: Design) -> "Block":
+        """The same rows in other units."""
+        shape = self.family, self.fitted, self.free, self.anchored
+        return Block(design, *shape, self.y, self.weights, self.offset, self.extras, self.wider)
 
     def take(self, rows: Indices) -> "Block":
         """The problem on a copy of some rows."""
@@ -314,6 +327,7 @@ def deviance_offset(problem: Problem) -> float:
     return 0.0
 
 
+@np.errstate(all="ignore")
 def _deviance_offset(block: Block) -> float:
     family = block.family
     offset = 2 * family.log_base(block.y) if is_paired(family) else family.deviance_offset(block.y)

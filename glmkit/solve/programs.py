@@ -5,13 +5,13 @@ violates are added until there are none.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
+from glmkit.caching import cached_property
 from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.data.design import Design
 from glmkit.data.sources import Source

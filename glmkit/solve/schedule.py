@@ -7,6 +7,7 @@ and each Hessian must use several times the rows of the last, which soon leads t
 
 import math
 
+from glmkit.kernels.approach import NO_STEPS, Plan
 from glmkit.solve.objective import Objective
 
 GROWTH = 4  # Each Hessian takes at least this many times the rows of the one before.
@@ -15,13 +16,30 @@ STALENESS = 0.01  # No Hessian shrinks the error by more for long, as the curvat
 STALE_RATIO, TYPICAL_DISTANCE = 0.4, 1e7
 ROWS_PER_COEFFICIENT = 15  # Fewer than this make no usable sample.
 LEVEL_WEIGHT = 20  # A factor's level is seen in few rows, so it counts as many coefficients.
+# Steps stay in compiled code up to this many coefficients, and nanoseconds for a step.
+FEW_COEFFICIENTS, SHORT_STEP = 100, 4e5
+PLANNED_STEPS = 10  # Coefficients that still move after these may be diverging.
+PLANNED_ROWS_PER_COEFFICIENT = 60  # in the sample that the first of them use
 FEWEST_BLOCKS = 32  # A sample must spread over sorted data.
+
+
+def plan(objective: Objective) -> Plan:
+    """The steps that compiled code may take by itself, in a small problem of the plainest kind."""
+    problem, family = objective.problem, objective.problem.family
+    plain = objective.exact and family.convex and problem.free is None and problem.in_memory
+    short = objective.pass_cost + objective.hessian_cost < SHORT_STEP
+    if not (plain and short and problem.size <= FEW_COEFFICIENTS and problem.design.is_stored):
+        return NO_STEPS
+    if family.quadratic:
+        return Plan(1, 1, False)
+    fewest = max(PLANNED_ROWS_PER_COEFFICIENT * problem.size, 4 * problem.design.storage.height)
+    return Plan(PLANNED_STEPS, max(int(objective.rows // fewest), 1), objective.hessian_cost > 1e4)
 
 
 def demand(objective: Objective) -> float:
     """The number of coefficients, weighted by how many rows each needs."""
     design, predictors = objective.problem.design, len(objective.problem.fitted)
-    dense = design.storage.affine.shape[1]
+    dense = design.dense
     return predictors * (dense + LEVEL_WEIGHT * (design.stored - dense))
 
 

@@ -66,7 +66,7 @@ class Estimate:
         return eta
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Solution:
     """An estimate, and the well-conditioned problem that it solves, for whatever needs the rows."""
 

@@ -38,7 +38,11 @@ def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> 
             return minimise(objective, point, goal)
     if objective.exact and (sampled := from_sample(objective)):
         return minimise(objective, sampled[0], goal, sampled[1])
-    return minimise(objective, valid_point(objective), goal)
+    plan = schedule.plan(objective)
+    point = valid_point(objective, Ask(1, report=goal.report and plan.steps > 0, plan=plan))
+    run = minimise(objective, point, goal)
+    run.losses[:0] = point.earlier
+    return run
 
 
 def from_sample(objective: Objective, start: Floats | None = None) -> tuple[Point, Model] | None:
@@ -86,11 +90,11 @@ def _from_drawn_rows(objective: Objective, start: Floats | None) -> tuple[Point,
     return (point, run.model) if point.valid else None
 
 
-def valid_point(objective: Objective) -> Point:
+def valid_point(objective: Objective, ask: Ask) -> Point:
     problem, best = objective.problem, None
     compare = (offset := problem.sample.offset) is not None and np.ptp(offset) > WIDE_OFFSET
     for coef in _candidates(problem):
-        point = objective.evaluate(problem.flat(coef), Ask(stride=1))
+        point = objective.evaluate(problem.flat(coef), ask)
         if not point.valid:
             problem.total(require_finite)
         elif not compare:

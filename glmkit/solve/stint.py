@@ -11,7 +11,7 @@ from glmkit.solve.objective import Objective
 from glmkit.solve.starts import descend
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Stint:
     """A run, and the basis that leads from its columns to the caller's."""
 
