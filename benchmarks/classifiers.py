@@ -32,21 +32,29 @@ def perceptron(random: np.random.Generator, rows: int, columns: int) -> Contest:
     return Contest(ours, {"scikit-learn Perceptron": theirs}, float, tolerances=[0.0])
 
 
-def svm(random: np.random.Generator, rows: int, columns: int, alpha: float = 1e-3) -> Contest:
+def svm(random: np.random.Generator, rows: int, columns: int) -> Contest:
     X = data.features(random, rows, columns)
-    y = data.binary(random, X)
+    return _svm(X, data.binary(random, X), alpha=1e-3)
 
+
+def sparse_svm(random: np.random.Generator, rows: int, columns: int) -> Contest:
+    """The penalty is the default of both."""
+    X = data.words(random, rows, columns, entries=30)
+    return _svm(X, data.binary(random, X), alpha=1 / rows)
+
+
+def _svm(X: Any, y: Any, alpha: float) -> Contest:
     def objective(coef: Any) -> float:
         margins = (2 * y - 1) * (X @ coef[1:] + coef[0])
         return np.maximum(0, 1 - margins).mean() + alpha / 2 * coef[1:] @ coef[1:]
 
     def theirs(tol: float) -> Any:
-        model = LinearSVC(loss="hinge", C=1 / (alpha * rows), tol=tol, max_iter=100_000)
+        model = LinearSVC(loss="hinge", C=1 / (alpha * len(y)), tol=tol, max_iter=100_000)
         model.set_params(random_state=0).fit(X, y)
         return np.concatenate([model.intercept_, model.coef_[0]])
 
     # All answers that are near enough score the same.
-    enough = (1 + NEAR) * objective(glmkit.svm(X, y, alpha=alpha).coef)
+    enough = (1 + NEAR) * objective(glmkit.svm(X, y, alpha=alpha, tol=NEAR / 100).coef)
     return Contest(
         lambda: glmkit.svm(X, y, alpha=alpha, tol=NEAR).coef,
         {"scikit-learn LinearSVC": theirs},

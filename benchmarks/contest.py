@@ -1,68 +1,137 @@
 """The method: the same data and cores, equal accuracy, and each peer at its best."""
 
+import math
+import signal
 import statistics
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-TOLERANCES = [10.0**-digits for digits in range(2, 13)]
-FEWEST_RUNS, MOST_RUNS, SECONDS = 3, 300, 1.5
-QUIET_SECONDS = 0.3  # for the threads of the last entry to stop spinning
-HOPELESS = 3  # A peer this many times slower than the best so far is not timed again.
+import numpy as np
+
+TOLERANCES = tuple(10.0**-digits for digits in range(2, 13))
+FEWEST_RUNS, MOST_RUNS = 3, 300
+SLOW = 0.5  # seconds. A call that takes longer is timed once.
+# A peer is stopped at this many times glmkit's time, but within these seconds.
+HOPELESS, LEAST_PATIENCE, MOST_PATIENCE = 20, 1.0, 10.0
+MOMENT = 0.01  # seconds
 
 
 @dataclass(frozen=True)
 class Contest:
-    """Each entry returns its answer, which `objective` scores independently of all of them."""
+    """Each entry returns its answer, which `objective` scores independently of all of them.
+
+    Without an objective, the answers are numbers that must agree. List the likeliest peer first.
+    """
 
     ours: Callable[[], Any]
-    peers: Mapping[str, Callable[[float], Any]]  # Each takes its tolerance.
-    objective: Callable[[Any], Any]  # a number, or one for each point of a path
+    peers: Mapping[str, Callable[[float], Any]] = field(default_factory=dict)  # of a tolerance
+    objective: Callable[[Any], Any] | None = None  # a number, or one for each point of a path
     accuracy: float = 1e-8
-    tolerances: list[float] = field(default_factory=lambda: TOLERANCES)
+    tolerances: Sequence[float] = TOLERANCES
+
+
+def versus(
+    ours: Callable[[], Any],
+    peer: str,
+    theirs: Callable[[], Any],
+    answer: Callable[[Any], Any] | None = None,
+    accuracy: float = 1e-5,
+) -> Contest:
+    """A contest with one peer that has no tolerance to choose."""
+    return Contest(ours, {peer: lambda _: theirs()}, answer, accuracy, tolerances=[0.0])
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """Seconds. The peer's are NaN if there is none, or if the answers failed their check."""
+
     ours: float
-    peer: str
-    theirs: float
+    peer: str = "no peer"
+    theirs: float = math.nan
+    stopped: bool = False  # The peer had not finished, so its time is a lower bound.
+    failed: bool = False
 
 
-def seconds(call: Callable[[], Any]) -> float:
-    """The median time of a warm call."""
-    time.sleep(QUIET_SECONDS)
-    times: list[float] = []
-    while len(times) < FEWEST_RUNS or (sum(times) < SECONDS and len(times) < MOST_RUNS):
+class _Stopped(BaseException):
+    """Not an Exception, which a peer might catch."""
+
+
+def _stop(*_: Any) -> None:
+    raise _Stopped
+
+
+def _wait_for_quiet() -> None:
+    """Let the threads of the last entry stop spinning."""
+    for _ in range(100):
+        start = time.process_time()
+        time.sleep(MOMENT)
+        if time.process_time() - start < MOMENT / 10:
+            return
+
+
+def _timed(call: Callable[[], Any], limit: float = 0.0) -> tuple[Any, float]:
+    """The answer and the seconds that it took. Any `limit` but 0 raises `_Stopped`."""
+    signal.signal(signal.SIGALRM, _stop)
+    signal.setitimer(signal.ITIMER_REAL, limit)
+    try:
         start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
+        return call(), time.perf_counter() - start
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def seconds(call: Callable[[], Any], budget: float = 0.5) -> float:
+    """The median time of a call that is already warm, repeated for about `budget` seconds."""
+    _wait_for_quiet()
+    times = [_timed(call)[1]]
+    while times[0] < SLOW and (
+        len(times) < FEWEST_RUNS or (sum(times) < budget and len(times) < MOST_RUNS)
+    ):
+        times.append(_timed(call)[1])
     return statistics.median(times)
 
 
-def run(contest: Contest) -> Outcome:
-    """Time glmkit, and each peer at the loosest tolerance that matches glmkit's objective."""
-    reached = contest.objective(contest.ours())
-    margin = contest.accuracy * abs(reached)
-    ours, best = seconds(contest.ours), ("none qualified", float("inf"))
-    for name, peer in contest.peers.items():
-        for tolerance in contest.tolerances:
-            with warnings.catch_warnings(action="ignore"):
-                start = time.perf_counter()
-                answer = peer(tolerance)
-                if time.perf_counter() - start > HOPELESS * best[1] + 1:
-                    break
-                gap = contest.objective(answer) - reached
-                if _any(gap < -margin):
-                    raise AssertionError(f"{name} reached a better objective than glmkit")
-                if not _any(gap > margin):
-                    taken = seconds(lambda: peer(tolerance))  # noqa: B023
-                    best = min(best, (name, taken), key=lambda entry: entry[1])
-                    break
-    return Outcome(ours, *best)
+def _judge(contest: Contest, ours: Any) -> Callable[[Any], int]:
+    """A function that is −1 for an answer better than ours, 0 for one as good, and otherwise 1."""
+    score = contest.objective or partial(np.asarray, dtype=float)
+    reached = score(ours)
+    margin = contest.accuracy * (np.abs(reached) if contest.objective else np.abs(reached).max())
+
+    def verdict(answer: Any) -> int:
+        gap = score(answer) - reached
+        if contest.objective and np.any(gap < -margin):
+            return -1
+        return int(not np.all(np.abs(gap) <= margin))
+
+    return verdict
 
 
-def _any(condition: Any) -> bool:
-    return bool(condition.any() if hasattr(condition, "any") else condition)
+def run(contest: Contest, budget: float = 0.5) -> Outcome:
+    """Time glmkit, and each peer at the loosest tolerance that matches glmkit's answer."""
+    with warnings.catch_warnings(action="ignore"):
+        answer, ours = contest.ours(), seconds(contest.ours, budget)
+        if not contest.peers:
+            return Outcome(ours)
+        verdict, found = _judge(contest, answer), []
+        limit = min(max(HOPELESS * ours, LEAST_PATIENCE), MOST_PATIENCE)
+        for name, peer in contest.peers.items():
+            for tolerance in contest.tolerances:
+                _wait_for_quiet()
+                try:
+                    answer, taken = _timed(partial(peer, tolerance), limit)
+                except _Stopped:
+                    found.append(Outcome(ours, name, limit, stopped=True))
+                    break
+                if (standing := verdict(answer)) < 0:
+                    return Outcome(ours, f"{name} did better", failed=True)
+                if standing == 0:
+                    taken = taken if taken > SLOW else seconds(partial(peer, tolerance), budget)
+                    found.append(Outcome(ours, name, taken))
+                    limit = min(limit, taken + SLOW / 2)  # That leaves room to warm up.
+                    break
+    nobody = Outcome(ours, "no peer agreed", failed=True)
+    return min(found, key=lambda outcome: outcome.theirs, default=nobody)

@@ -4,16 +4,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import signal, special
+from scipy import signal, sparse, special
 
 CORRELATION = 0.6  # between neighbouring columns
 FACTOR_LEVELS = (600, 250, 80, 30, 20, 10, 6, 4)
+FACTORS = " + ".join(f"f{k}" for k in range(len(FACTOR_LEVELS)))
+CLAIMS = f"claims ~ {FACTORS} + offset(log(years))"  # the model of `policies`
 
 
 def features(random: np.random.Generator, rows: int, columns: int) -> Any:
     noise = random.standard_normal((rows, columns))
     noise[:, 1:] *= (1 - CORRELATION**2) ** 0.5
     return np.ascontiguousarray(signal.lfilter([1], [1, -CORRELATION], noise, axis=1))
+
+
+def words(random: np.random.Generator, rows: int, columns: int, entries: int) -> Any:
+    """A sparse matrix whose columns are used as unevenly as words are."""
+    shares = 1 / np.arange(10, columns + 10)
+    chosen = random.choice(columns, rows * entries, p=shares / shares.sum()).astype(np.int32)
+    starts = np.arange(0, len(chosen) + 1, entries, dtype=np.int32)
+    X = sparse.csr_array((random.exponential(0.3, len(chosen)), chosen, starts), (rows, columns))
+    X.sum_duplicates()
+    return X
 
 
 def predictor(random: np.random.Generator, X: Any, spread: float, used: int | None = None) -> Any:

@@ -113,19 +113,17 @@ def log_link(random: Random, rows: int, columns: int, power: float) -> Contest:
 
 def claims(random: Random, rows: int) -> Contest:
     table = data.policies(random, rows)
-    terms, offset = " + ".join(table.filter(like="f")), np.log(table["years"].to_numpy())
+    offset = np.log(table["years"].to_numpy())
 
     def ours() -> Any:
-        fit = glmkit.fit(
-            f"claims ~ {terms} + offset(log(years))", table, family="poisson", cov=None
-        )
+        fit = glmkit.fit(data.CLAIMS, table, family="poisson", cov=None)
         return lambda: fit.predict(table)
 
     def peer(tol: float) -> Any:
         model = glum.GeneralizedLinearRegressor(
             family="poisson",
             alpha=0,
-            formula=f"claims ~ {terms}",
+            formula=f"claims ~ {data.FACTORS}",
             drop_first=True,
             gradient_tol=tol,
         ).fit(table, offset=offset)

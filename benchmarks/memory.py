@@ -1,4 +1,7 @@
-"""Peak memory on top of the data, and how it and the time grow with the rows."""
+"""Memory
+
+The peak is what Python's allocator reports during a fit with standard errors. X is never copied.
+"""
 
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -8,7 +11,8 @@ from typing import Any
 import numpy as np
 
 import glmkit
-from benchmarks import contest, data
+from benchmarks import data
+from benchmarks.tables import Options, heading, line
 
 
 def peak_bytes(call: Callable[[], Any]) -> int:
@@ -21,22 +25,28 @@ def peak_bytes(call: Callable[[], Any]) -> int:
     return peak
 
 
-def report(random: np.random.Generator) -> Iterator[str]:
-    yield "| Fit | Data (MB) | Peak on top (MB) | Time (ms) |\n|---|--:|--:|--:|"
+def _logistic(random: np.random.Generator, layout: Callable[[Any], Any]) -> tuple[int, Any]:
+    X = layout(data.features(random, 1_000_000, 50))
+    X.flags.writeable = False
+    return X.nbytes, partial(glmkit.fit, X, data.binary(random, X), family="bernoulli")
 
-    def line(name: str, size: int, call: Callable[[], Any]) -> str:
-        peak, taken = peak_bytes(call), contest.seconds(call)
-        return f"| {name} | {size / 1e6:,.0f} | {peak / 1e6:.1f} | {taken * 1e3:,.0f} |"
 
-    X = data.features(random, 1_000_000, 50)
-    y = data.binary(random, X)
-    layouts = {"C order": X, "Fortran order": np.asfortranarray(X), "float32": X.astype(np.float32)}
-    for name, array in layouts.items():
-        array.flags.writeable = False
-        call = partial(glmkit.fit, array, y, family="bernoulli")
-        yield line(f"Logistic, 1M × 50, read-only, {name}", array.nbytes, call)
-    for millions in (1, 10):
-        table = data.policies(random, millions * 1_000_000)
-        formula = f"claims ~ {' + '.join(table.filter(like='f'))} + offset(log(years))"
-        call = partial(glmkit.fit, formula, table, family="poisson")
-        yield line(f"Claim counts, {millions}M rows", table.memory_usage().sum(), call)
+def _claims(random: np.random.Generator, rows: int) -> tuple[int, Any]:
+    table = data.policies(random, rows)
+    return table.memory_usage().sum(), partial(glmkit.fit, data.CLAIMS, table, family="poisson")
+
+
+FITS = {
+    "Logistic, 1M × 50, read-only, C order": partial(_logistic, layout=np.asarray),
+    "Logistic, 1M × 50, read-only, Fortran order": partial(_logistic, layout=np.asfortranarray),
+    "Logistic, 1M × 50, read-only, float32": partial(_logistic, layout=np.float32),
+    "Claim counts, 1M rows": partial(_claims, rows=1_000_000),
+    "Claim counts, 10M rows": partial(_claims, rows=10_000_000),
+}
+
+
+def report(options: Options) -> Iterator[str]:
+    yield heading("Fit", "Data (MB)", "Peak on top (MB)")
+    for name, build in options.chosen(FITS).items():
+        size, call = build(options.random())
+        yield line(name, f"{size / 1e6:,.0f}", f"{peak_bytes(call) / 1e6:.1f}")

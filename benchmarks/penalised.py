@@ -4,7 +4,6 @@ from typing import Any
 
 import adelie
 import numpy as np
-from scipy import sparse
 from sklearn import linear_model
 
 import glmkit
@@ -16,12 +15,8 @@ USED_COLUMNS = 30
 
 
 def sparse_ridge(random: Random, rows: int, columns: int, entries: int) -> Contest:
-    """Columns are used as unevenly as words are, and the ridge is scikit-learn's default."""
-    shares = 1 / np.arange(10, columns + 10)
-    chosen = random.choice(columns, rows * entries, p=shares / shares.sum()).astype(np.int32)
-    starts = np.arange(0, len(chosen) + 1, entries, dtype=np.int32)
-    X = sparse.csr_array((random.exponential(0.3, len(chosen)), chosen, starts), (rows, columns))
-    X.sum_duplicates()
+    """The ridge is scikit-learn's default."""
+    X = data.words(random, rows, columns, entries)
     y, alpha = data.binary(random, X), 1 / rows
 
     def scikit_learn(solver: str) -> Any:
@@ -62,7 +57,7 @@ def lasso_path(random: Random, rows: int, columns: int, family: str = "bernoulli
 
     return Contest(
         lambda: glmkit.path(X, y, family=family, alphas=alphas, standardize=False).coef,
-        {"adelie": peer(1), "adelie, threaded": peer(glmkit.get_threads())},
+        {"adelie, threaded": peer(glmkit.get_threads()), "adelie": peer(1)},
         objective,
         accuracy=1e-6,
         tolerances=[10.0**-digits for digits in range(6, 15)],
