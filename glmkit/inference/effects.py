@@ -1,7 +1,8 @@
 """Average marginal effects and adjusted predictions, by variable rather than by column.
 
 Both change one variable in every training row, encode the rows again, and average the predictions.
-So they see through polynomials, splines and interactions.
+So they see through polynomials, splines and interactions. `main_effects` has a shortcut for a
+variable that is in none of those.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,32 +13,21 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.data.coding import Rows
-from glmkit.data.columns import Floats
+from glmkit.data.coding import ArrayCoding, Rows
+from glmkit.data.columns import Coded, Floats
 from glmkit.errors import DataChangedError, InputError, warn
 from glmkit.families.shape import is_paired
 from glmkit.inference import wald
+from glmkit.inference.main_effects import Average, MainEffects
 from glmkit.model import Model, Training
-from glmkit.solve.basis import standardised
 
 STEP = 1e-5  # of a central difference, relative to the variable: its errors are both near 1e-10
 SMALLEST_SIZE = 1e-4  # of a typical value. A step relative to less would be lost in rounding.
 # Slopes from two steps that differ by this share have a jump between them, unless both are noise.
 JUMP, NOISE = 1e-3, 1e-6
-SAME_ROWS = 1e-9  # Encoding the same rows again differs by less than this, in a standardised row.
+SAME_ROWS = 1e-9  # Encoding the same rows again differs by less than this share of a column.
 MOST_SETTINGS = 10_000
 QUANTILES = (0.0, 0.25, 0.5, 0.75, 1.0)  # the values of a numeric variable, if none are given
-
-
-@dataclass(frozen=True)
-class Average:
-    """A weighted sum of predictions (means,), and its gradient (means, flat coefficients)."""
-
-    value: Floats
-    gradient: Floats
-
-    def __sub__(self, other: "Average") -> "Average":
-        return Average(self.value - other.value, self.gradient - other.gradient)
 
 
 @dataclass(frozen=True)
@@ -63,16 +53,21 @@ class Scenarios:
 
     def _is_unedited(self) -> bool:
         """The variables are the caller's memory, and must still give the rows that were fitted."""
+        if isinstance(self.model.coding, ArrayCoding):  # The fit has checked X itself.
+            return True
         try:
-            now = self._encode({})
+            now, then = self._encode({}), self.training.observations.rows
         except InputError:
             return False
-        if now.kept is not None or not _close(self.model.eta(now), self._fitted_eta):
+        if now.kept is not None or not all(map(_same, now.design.parts, then.design.parts)):
             return False
-        # A column counts even if its coefficient is 0, aliased or infinite.
-        reach = standardised(self.training.observations.problem).reach
-        probe = np.random.default_rng(0).uniform(1, 2, (1, len(reach))) / reach
-        return _close(now.design.times(probe), self.training.observations.rows.design.times(probe))
+        return now.offset is None or np.allclose(
+            self.model.eta(now), self._fitted_eta, SAME_ROWS, SAME_ROWS, equal_nan=True
+        )
+
+    @cached_property
+    def _shortcut(self) -> MainEffects:
+        return MainEffects(self.model, self.training.observations.rows, self.shares)
 
     @cached_property
     def _fitted_eta(self) -> Floats:
@@ -112,7 +107,13 @@ class Scenarios:
             return levels
         return np.unique(np.quantile(self.values(name)[self.shares > 0], QUANTILES)).tolist()
 
-    def average(self, changes: Mapping[str, Any], shares: Floats) -> Average:
+    def averages(self, names: Sequence[str], keys: Sequence[Sequence[Any]]) -> list[Average]:
+        """The average prediction for each key, which has a value for each named variable."""
+        return self._shortcut.averages(names, keys) or [
+            self._average(dict(zip(names, key, strict=True)), self.shares) for key in keys
+        ]
+
+    def _average(self, changes: Mapping[str, Any], shares: Floats) -> Average:
         model, rows = self.model, self._encode(changes)
         if rows.kept is not None:
             raise InputError(
@@ -130,11 +131,12 @@ class Scenarios:
 
     def effects(self, name: str) -> Iterator[tuple[str, Average]]:
         """Each level against the first, or the slope."""
-        shares = self.shares
-        if levels := self.levels(name):
-            base = self.average({name: levels[0]}, shares)
-            for level in levels[1:]:
-                yield f"{level} - {levels[0]}", self.average({name: level}, shares) - base
+        if slope := self._shortcut.slope(name):
+            yield "slope", slope
+        elif levels := self.levels(name):
+            base, *others = self.averages([name], [(level,) for level in levels])
+            for level, average in zip(levels[1:], others, strict=True):
+                yield f"{level} - {levels[0]}", average.less(base)
         else:
             yield "slope", self._slope(name)
 
@@ -150,7 +152,7 @@ class Scenarios:
         def difference(step: float) -> Average:
             low, high = (np.clip(x + s * step * size, x.min(), x.max()) for s in (-1, 1))
             shares = np.where(counted, self.shares / (high - low), 0.0)
-            return self.average({name: high}, shares) - self.average({name: low}, shares)
+            return self._average({name: high}, shares).less(self._average({name: low}, shares))
 
         slope, longer = difference(STEP), difference(2 * STEP)
         noise = NOISE * np.abs(self.training.observations.problem.y[counted]).mean() / typical
@@ -163,8 +165,13 @@ class Scenarios:
         return slope
 
 
-def _close(one: Floats, other: Floats) -> bool:
-    return np.allclose(one, other, SAME_ROWS, SAME_ROWS, equal_nan=True)
+def _same(now: Any, then: Any) -> bool:
+    """Whether two parts of a design are equal, but for rounding."""
+    if isinstance(now, Coded):
+        return np.array_equal(now.codes, then.codes) and _same(now.values, then.values)
+    if now is then or np.array_equal(now, then):
+        return True
+    return bool((np.abs(now - then) <= SAME_ROWS * np.abs(then).max(axis=0)).all())
 
 
 @np.errstate(all="ignore")
@@ -185,7 +192,7 @@ def adjusted_predictions(
     scenarios: Scenarios, settings: Mapping[str, Any], level: float
 ) -> tuple[list[tuple[Any, ...]], dict[str, Floats]]:
     """Every combination of the settings, and the table with a row for each combination and mean."""
-    shares, grids = scenarios.shares, []
+    grids = []
     for name, given in settings.items():
         values = scenarios.usual_values(name) if given is None else given
         grids.append([values] if np.ndim(values) == 0 else list(values))
@@ -194,8 +201,7 @@ def adjusted_predictions(
             f"there must be from 1 to {MOST_SETTINGS:,} combinations, not {count:,.0f}"
         )
     keys = list(product(*grids))
-    averages = [scenarios.average(dict(zip(settings, key, strict=True)), shares) for key in keys]
-    table = _table(scenarios.model, averages, level)
+    table = _table(scenarios.model, scenarios.averages(list(settings), keys), level)
     return keys, {name: table[name] for name in ("estimate", "se", "lower", "upper")}
 
 

@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from reference import MODELS, RARE_LEVEL, R, assert_close, data, fit, housing
 
 import glmkit
+from glmkit.inference.main_effects import MainEffects
 
 BOTH = ["estimate", "se"]
 
@@ -99,3 +101,73 @@ def test_without_a_covariance_there_are_only_estimates():
 def test_bad_settings_are_refused(at, message):
     with pytest.raises(glmkit.InputError, match=message):
         fit("quasi").adjusted_predictions(at)
+
+
+def mixed_table(rows=600, levels=4):
+    random = np.random.default_rng(0)
+    x, z, g = random.normal(size=rows), random.uniform(1, 2, rows), np.arange(rows) % levels
+    mean = 4 + 0.3 * x + z + np.sin(g)
+    return {
+        "x": x,
+        "z": z,
+        "g": g,
+        "h": random.choice(list("uvw"), rows),
+        "flag": random.random(rows) < 0.4,
+        "bit": random.integers(2, size=rows),
+        "w": random.integers(3, size=rows),
+        "amount": random.gamma(20, mean / 20),
+        "yes": random.random(rows) < mean / 15,
+        "kind": random.binomial(2, mean / 12),
+    }
+
+
+def assert_shortcut_agrees(monkeypatch, result, *questions):
+    quick = [ask(result) for ask in questions]
+    monkeypatch.setattr(MainEffects, "terms", {})
+    for table, ask in zip(quick, questions, strict=True):
+        pd.testing.assert_frame_equal(table[BOTH], ask(result)[BOTH], rtol=1e-7, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("response", "options"),
+    [
+        *(("yes", {"family": "bernoulli", "link": link}) for link in ("logit", "cloglog", "log")),
+        *(("amount", {"family": "gamma", "link": link}) for link in ("identity", "inverse")),
+        *(
+            (f"I(amount * {unit})", {"family": "gaussian", "link": "inverse"})
+            for unit in (1e-9, 1e9)
+        ),
+        ("amount", {"family": "poisson", "weights": "w", "offset": "z"}),
+        ("kind", {"family": "multinomial", "reference": 1}),
+        ("kind", {"family": "multinomial", "alpha": 0.01}),
+    ],
+)
+@pytest.mark.parametrize("terms", ["x + z + C(g, Sum) + h + flag + bit", "0 + h + x + z * bit"])
+def test_main_effects_agree_with_encoding_again(response, options, terms, monkeypatch):
+    assert_shortcut_agrees(
+        monkeypatch,
+        glmkit.fit(f"{response} ~ {terms}", mixed_table(), **options),
+        lambda result: result.marginal_effects(),
+        lambda result: result.adjusted_predictions({"h": ["w", "u"], "x": [-1, 0.5]}),
+        lambda result: result.adjusted_predictions({"h": "v"}),
+    )
+
+
+@pytest.mark.parametrize(("response", "family"), [("yes", "bernoulli"), ("amount", "gamma")])
+def test_many_levels_need_few_predictions(response, family, monkeypatch):
+    result = glmkit.fit(f"{response} ~ x + C(g)", mixed_table(9000, 150), family=family)
+    asked, shifted = [], MainEffects._shifted
+
+    def counting(self, eta, shifts):
+        asked.append(shifts.shape[1])
+        return shifted(self, eta, shifts)
+
+    monkeypatch.setattr(MainEffects, "_shifted", counting)
+    assert_shortcut_agrees(monkeypatch, result, lambda result: result.marginal_effects("g"))
+    assert 0 < sum(asked) < 50
+
+
+def test_a_grid_across_a_pole_is_not_interpolated(monkeypatch):
+    result = glmkit.fit("amount ~ x + z", mixed_table(), family="gaussian", link="inverse")
+    grid = {"x": np.linspace(-40, 40, 150)}
+    assert_shortcut_agrees(monkeypatch, result, lambda result: result.adjusted_predictions(grid))
