@@ -10,6 +10,7 @@ WIDEST_FACTORISED = 1500  # columns. Past this, conjugate gradients are faster.
 MOST_PRODUCTS = 500
 RESIDUAL = 0.1  # the share of the gradient at which conjugate gradients stop
 COPIED_SHARE = 0.1  # of the rows
+COPY_COST = 3e4  # Rough nanoseconds to set up a design of those, however few they are.
 
 
 def newton_step(design: Design, curvatures: Floats, ridge: Floats, gradient: Floats) -> Floats:
@@ -17,7 +18,8 @@ def newton_step(design: Design, curvatures: Floats, ridge: Floats, gradient: Flo
     curved = np.flatnonzero(curvatures)
     if not len(curved):  # The intercept has no curvature, and the line search finds its length.
         return -gradient / np.where(ridge > 0, ridge, 1.0)
-    if len(curved) <= max(COPIED_SHARE * design.rows, SMALL_COPY / 8 / design.columns):
+    few = len(curved) <= max(COPIED_SHARE * design.rows, SMALL_COPY / 8 / design.columns)
+    if few and design.rows * design.gram_cost > COPY_COST:
         design, curvatures = design.take(curved), curvatures[curved]
     if design.columns > WIDEST_FACTORISED:
         return _conjugate_gradients(design, curvatures, ridge, -gradient)

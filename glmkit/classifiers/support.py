@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glmkit.classifiers import base, hinge
+from glmkit.classifiers import ascent, base, hinge
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 from glmkit.threads import serial_blas
@@ -27,6 +27,7 @@ class SVM(base.Classifier):
     gap : float
         The duality gap, as a share of `objective`. No hyperplane is better by more than this.
     iterations : int
+        Newton steps or, for wide sparse data, epochs of dual ascent.
     support : array
         The positions, among the rows given, of the support vectors: the rows that pull.
     pulls : array
@@ -85,7 +86,9 @@ def svm(
 
     with serial_blas(examples.design.rows * examples.design.columns):
         design = base.centred(examples.design, examples.shares)
-        found = hinge.minimise(hinge.Problem(design, examples.signs, examples.shares, alpha), tol)
+        problem = hinge.Problem(design, examples.signs, examples.shares, alpha)
+        found = ascent.maximise(problem, tol) if ascent.applies(problem) else None
+        found = found or hinge.minimise(problem, tol)
     support = np.flatnonzero((found.pulls > 0) & (examples.shares > 0))
     return SVM(
         examples.coding,

@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 import glmkit
-from glmkit.classifiers import hinge
+from glmkit.classifiers import ascent, hinge
 
 CANCER, BENIGN = datasets.load_breast_cancer(return_X_y=True)
 IRIS, SPECIES = datasets.load_iris(return_X_y=True)
@@ -116,6 +116,30 @@ def test_wide_sparse_data_is_certified():
     y = random.random(400) < 0.4
     result = glmkit.svm(X, y)
     assert dual(X, y, result) == pytest.approx(objective(X, y, result.coef, result.alpha), rel=2e-9)
+
+
+def wide_sparse(rows=500):
+    random = np.random.default_rng(1)
+    X = sparse.random_array((rows, 400), density=0.01, rng=random, format="csr")  # Some rows are 0.
+    return X, X @ random.normal(size=400) + random.normal(0, 0.3, rows) > 0.5
+
+
+@pytest.mark.parametrize("alpha", [1e3, 1, 1e-2, 1e-3])
+@pytest.mark.parametrize("options", [{}, {"intercept": False}, {"weights": np.arange(500) % 3}])
+def test_dual_ascent_reaches_the_optimum_of_newtons_method(alpha, options, monkeypatch):
+    X, y = wide_sparse()
+    expected = glmkit.svm(X.toarray(), y, alpha=alpha, **options)
+    monkeypatch.delattr(hinge, "minimise")
+    monkeypatch.setattr(ascent, "BRIEF_PATIENCE", ascent.PATIENCE)
+    result = glmkit.svm(X, y, alpha=alpha, **options)
+    assert result.gap <= 1e-9
+    assert result.objective == pytest.approx(expected.objective, rel=2e-9)
+
+
+def test_newtons_method_takes_over_where_dual_ascent_crawls():
+    X, y = wide_sparse()
+    X = sparse.hstack([X, 1e3 + np.arange(500)[:, None]], format="csr")
+    assert glmkit.svm(X, y).objective == pytest.approx(glmkit.svm(X.toarray(), y).objective, 2e-9)
 
 
 def test_without_an_intercept_every_column_is_penalised():
