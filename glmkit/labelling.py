@@ -1,6 +1,8 @@
 """Puts results in the caller's terms: NumPy for arrays, and labelled pandas for named columns."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,27 @@ from glmkit.model import Model
 def frame(columns: Any, index: Any) -> Any:
     import pandas as pd
 
-    return pd.DataFrame(columns, index=index)
+    index = _index(index) if isinstance(index, list) else index
+    values = list(columns.values()) if isinstance(columns, Mapping) else []
+    if not values or not all(type(one) is np.ndarray and one.dtype == float for one in values):
+        return pd.DataFrame(columns, index=index)
+    # pandas takes several times as long over separate columns.
+    return pd.DataFrame(np.array(values).T, index, _index(list(columns)), copy=False)
+
+
+def _index(values: list[Any]) -> Any:
+    import pandas as pd
+
+    is_text = all(type(value) is str for value in values)
+    return _text_index(tuple(values)).view() if is_text else pd.Index(values)
+
+
+@lru_cache(maxsize=64)
+def _text_index(names: tuple[str, ...]) -> Any:
+    """pandas is slow to index text, and the same few names recur."""
+    import pandas as pd
+
+    return pd.Index(list(names))
 
 
 def coefficients(model: Model, flat: Floats, name: str) -> Any:
@@ -69,8 +91,19 @@ def keyed_table(model: Model, keys: list[tuple[Any, ...]], names: list[str], col
 
     if model.outcomes is not None:
         keys, names = [(*key, label) for key in keys for label in model.outcomes], [*names, "class"]
-    index = pd.MultiIndex.from_tuples(keys, names=names)
-    return frame(columns, index if len(names) > 1 else index.get_level_values(0))
+    if len(names) == 1:
+        return frame(columns, pd.Index([key for (key,) in keys], name=names[0]))
+    levels, codes = zip(*map(_factorised, zip(*keys, strict=True)), strict=True)
+    return frame(columns, pd.MultiIndex(levels, codes, names=names, verify_integrity=False))
+
+
+def _factorised(values: Sequence[Any]) -> tuple[Any, list[int]]:
+    """The distinct values in order, and the position of each value among them."""
+    levels = list(dict.fromkeys(values))
+    with suppress(TypeError):
+        levels = sorted(levels)
+    position = {level: at for at, level in enumerate(levels)}
+    return _index(levels), [position[value] for value in values]
 
 
 def as_labels(classes: Sequence[Any], positions: Floats) -> Any:
@@ -85,6 +118,7 @@ def _labelled(model: Model, values: Any, index: Any, columns: Any, name: str | N
         return values
     import pandas as pd
 
+    index = _index(index) if isinstance(index, list) else index
     if columns is None:
         return pd.Series(values, index, name=name, copy=False)
     return pd.DataFrame(values, index, list(columns), copy=False)

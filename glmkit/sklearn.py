@@ -13,7 +13,7 @@ from glmkit.fitting import fit
 
 __all__ = ["GLMClassifier", "GLMRegressor"]
 
-_ARRAYS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+_ARRAYS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
 class _GLM(BaseEstimator):
@@ -45,6 +45,23 @@ class _GLM(BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    def _is_plain(self, X: Any) -> bool:
+        """Whether scikit-learn's slow checks could only find a NaN, as glmkit will for itself."""
+        return (
+            type(X) is np.ndarray
+            and X.ndim == 2
+            and X.size > 0
+            and X.dtype in _ARRAYS["dtype"]
+            and not hasattr(self, "feature_names_in_")
+        )
+
+    def _validate(self, X: Any, y: Any, **checks: bool) -> tuple[Any, Any]:
+        numeric = type(y) is np.ndarray and y.dtype.kind in "biuf"
+        if numeric and self._is_plain(X) and y.shape == X.shape[:1] and np.isfinite(y).all():
+            self.n_features_in_ = X.shape[1]
+            return X, y
+        return validate_data(self, X, y, **checks, **_ARRAYS)
+
     def _fit(self, X: Any, y: Any, weights: Any, offset: Any, family: Any) -> Any:
         """Fit, and return the coefficients (predictors, 1 + features)."""
         options = self.get_params(deep=False) | {"family": family, "intercept": self.fit_intercept}
@@ -54,15 +71,19 @@ class _GLM(BaseEstimator):
                 options[name] = {self._column(key): value for key, value in options[name].items()}
         result = fit(X, y, weights=weights, offset=offset, cov=None, **options)
         self.result_, self.n_iter_ = result.detached(), max(result.iterations, 1)
-        return np.pad(np.atleast_2d(result.coef.T), [(0, 0), (int(not self.fit_intercept), 0)])
+        coef = np.atleast_2d(result.coef.T)
+        return coef if self.fit_intercept else np.pad(coef, [(0, 0), (1, 0)])
 
     def _column(self, feature: str) -> str:
         names = list(getattr(self, "feature_names_in_", ()))
         return f"x{names.index(feature)}" if feature in names else feature
 
     def _predict(self, X: Any, offset: Any, scale: str = "response") -> Any:
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **_ARRAYS)
+        if not (
+            self._is_plain(X) and hasattr(self, "result_") and X.shape[1] == self.n_features_in_
+        ):
+            check_is_fitted(self, "result_")
+            X = validate_data(self, X, reset=False, **_ARRAYS)
         return self.result_.predict(X, offset=offset, scale=scale)
 
 
@@ -91,7 +112,7 @@ class GLMRegressor(RegressorMixin, _GLM):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
-        X, y = validate_data(self, X, y, y_numeric=True, **_ARRAYS)
+        X, y = self._validate(X, y, y_numeric=True)
         family = "gaussian" if self.family is None else self.family
         if resolve(family, self.link).response == "classes":
             raise InputError("this family predicts classes: use GLMClassifier")
@@ -124,14 +145,17 @@ class GLMClassifier(ClassifierMixin, _GLM):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
-        X, y = validate_data(self, X, y, **_ARRAYS)
-        check_classification_targets(y)
+        X, y = self._validate(X, y)
+        is_binary = y.dtype.kind in "biuf" and ((y == 0) | (y == 1)).all()
+        if not is_binary:
+            check_classification_targets(y)
         weights = _weights(sample_weight, X)
-        self.classes_ = np.unique(y if weights is None else y[weights > 0])
+        seen = y if weights is None else y[weights > 0]
+        self.classes_ = np.unique([seen.min(), seen.max()] if is_binary and len(seen) else seen)
         if len(self.classes_) < 2:
             raise InputError("y has only one class among the rows with weight")
         usual = "bernoulli" if len(self.classes_) == 2 else "multinomial"
-        codes = np.searchsorted(self.classes_, y) % len(self.classes_)
+        codes = y if is_binary else np.searchsorted(self.classes_, y) % len(self.classes_)
         coef = self._fit(X, codes, weights, offset, usual if self.family is None else self.family)
         if self.result_.classes is None:
             raise InputError(f"the {self.result_.family} family has no classes: use GLMRegressor")
@@ -143,7 +167,7 @@ class GLMClassifier(ClassifierMixin, _GLM):
 
     def predict_proba(self, X: Any, offset: Any = None) -> Any:
         mean = self._predict(X, offset)
-        return np.column_stack([1 - mean, mean]) if mean.ndim == 1 else mean
+        return np.array([1 - mean, mean]).T if mean.ndim == 1 else mean
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> Any:
         with np.errstate(divide="ignore"):
@@ -157,13 +181,14 @@ class GLMClassifier(ClassifierMixin, _GLM):
         return eta[:, 1] - eta[:, 0] if eta.shape[1] == 2 else eta
 
     def predict(self, X: Any, offset: Any = None) -> Any:
-        probabilities = self.predict_proba(X, offset)
-        if len(unknown := np.flatnonzero(np.isnan(probabilities).any(axis=1))):
+        mean = self._predict(X, offset)
+        if np.isnan(mean.sum()):
+            row = np.argwhere(np.isnan(mean))[0, 0]
             raise InputError(
-                f"the training data does not determine the class of row {unknown[0]}, because of "
+                f"the training data does not determine the class of row {row}, because of "
                 "aliased or separating columns: fit with alpha > 0"
             )
-        return self.classes_[probabilities.argmax(axis=1)]
+        return self.classes_.take(mean > 0.5 if mean.ndim == 1 else mean.argmax(axis=1))
 
 
 def _weights(sample_weight: Any, X: Any) -> Any:

@@ -119,7 +119,9 @@ def _dump(values: Any) -> Any:
     if values is None:
         return None
     array = np.asarray(values, np.float64)
-    plain, odd = array.astype(object), ~np.isfinite(array)
+    if not (odd := ~np.isfinite(array)).any():
+        return array.tolist()
+    plain = array.astype(object)
     plain[odd] = array[odd].astype(str)
     return plain.tolist()
 
@@ -193,10 +195,12 @@ def _model(state: Mapping[str, Any], family: families.Family, coding: Coding) ->
     def matrix(name: str, *shape: int) -> Any:
         return None if state[name] is None else np.array(state[name], np.float64).reshape(shape)
 
+    listed = set(state["aliased"])
+    aliased = np.array([column in listed for column in range(columns)], bool)
     estimate = Estimate(
         status=str(state["status"]),
         fitted=fitted,
-        aliased=np.isin(np.arange(columns), state["aliased"]),
+        aliased=aliased,
         rank=int(state["rank"]),
         **{
             name: matrix(

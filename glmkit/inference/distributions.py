@@ -14,25 +14,54 @@ from glmkit.model import Model, Training
 WHOLE = 1e-8  # A count this near an integer is one.
 POISSON_THETA = 1e8  # times the mean. SciPy needs θ / (θ + mean) to stay clear of 1.
 
+
+class Law:
+    """Like a frozen distribution of SciPy's, which takes longer to build than to draw from."""
+
+    def __init__(self, dist: Any, *shapes: Any, **scale: Any) -> None:
+        self.dist, self.shapes, self.scale = dist, shapes, scale
+
+    def cdf(self, y: Floats) -> Floats:
+        return self.dist.cdf(y, *self.shapes, **self.scale)
+
+    def sf(self, y: Floats) -> Floats:
+        return self.dist.sf(y, *self.shapes, **self.scale)
+
+    def pmf(self, y: Floats) -> Any:
+        return self.dist.pmf(y, *self.shapes, **self.scale)
+
+    def rvs(self, size: tuple[int, int], random_state: np.random.Generator) -> Any:
+        return self.dist.rvs(*self.shapes, **self.scale, size=size, random_state=random_state)
+
+
+class _Coin(Law):
+    """SciPy draws these as binomials, which is several times slower."""
+
+    def rvs(self, size: tuple[int, int], random_state: np.random.Generator) -> Any:
+        return random_state.random(size) < self.shapes[0]
+
+
 # SciPy's spelling of each family. A row of weight w is the average of w observations, so for counts
 # this is the distribution of their total, and otherwise w is the weight over the dispersion.
-_SPELLINGS: dict[str, Callable[..., Any]] = {
-    "gaussian": lambda mean, w: stats.norm(mean, w**-0.5),
-    "gamma": lambda mean, w: stats.gamma(w, scale=mean / w),
-    "exponential": lambda mean, w: stats.gamma(w, scale=mean / w),
-    "inverse_gaussian": lambda mean, w: stats.invgauss(mean / w, scale=w),
-    "bernoulli": lambda mean, w: stats.bernoulli(mean),
-    "binomial": lambda mean, w: stats.binom(whole("each row's trials", w).astype(np.int64), mean),
-    "poisson": lambda mean, w: stats.poisson(w * mean),
+_SPELLINGS: dict[str, Callable[..., Law]] = {
+    "gaussian": lambda mean, w: Law(stats.norm, mean, w**-0.5),
+    "gamma": lambda mean, w: Law(stats.gamma, w, scale=mean / w),
+    "exponential": lambda mean, w: Law(stats.gamma, w, scale=mean / w),
+    "inverse_gaussian": lambda mean, w: Law(stats.invgauss, mean / w, scale=w),
+    "bernoulli": lambda mean, w: _Coin(stats.bernoulli, mean),
+    "binomial": lambda mean, w: Law(
+        stats.binom, whole("each row's trials", w).astype(np.int64), mean
+    ),
+    "poisson": lambda mean, w: Law(stats.poisson, w * mean),
     "negative_binomial": lambda mean, w, theta: _negative_binomial(w * mean, w * theta),
-    "geometric": lambda mean, w: stats.nbinom(w, 1 / (1 + mean)),
-    "beta": lambda mean, w, precision: stats.beta(mean * precision, (1 - mean) * precision),
+    "geometric": lambda mean, w: Law(stats.nbinom, w, 1 / (1 + mean)),
+    "beta": lambda mean, w, precision: Law(stats.beta, mean * precision, (1 - mean) * precision),
 }
 
 
-def _negative_binomial(mean: Floats, theta: Floats) -> Any:
+def _negative_binomial(mean: Floats, theta: Floats) -> Law:
     theta = np.where(mean > 0, np.minimum(theta, POISSON_THETA * mean), 1.0)
-    return stats.nbinom(theta, theta / (theta + mean))
+    return Law(stats.nbinom, theta, theta / (theta + mean))
 
 
 def whole(name: str, values: Floats) -> Floats:
@@ -46,7 +75,7 @@ def whole(name: str, values: Floats) -> Floats:
 
 def fitted(
     model: Model, training: Training, eta: Floats, present: Any
-) -> tuple[Any, Floats | float]:
+) -> tuple[Law, Floats | float]:
     """The distribution of the `present` rows, and what y is multiplied by to follow it."""
     family = model.family
     if not (family.builtin and family.name in _SPELLINGS):
