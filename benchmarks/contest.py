@@ -7,16 +7,16 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 TOLERANCES = tuple(10.0**-digits for digits in range(2, 13))
 FEWEST_RUNS, MOST_RUNS = 3, 300
 SLOW = 0.5  # seconds. A call that takes longer is timed once.
-# A peer is stopped at this many times glmkit's time, but within these seconds.
-HOPELESS, LEAST_PATIENCE, MOST_PATIENCE = 20, 1.0, 10.0
+LEAST_PATIENCE, MOST_PATIENCE = 0.7, 10.0  # seconds, before a peer is stopped
 MOMENT = 0.01  # seconds
 
 
@@ -79,20 +79,33 @@ def _timed(call: Callable[[], Any], limit: float = 0.0) -> tuple[Any, float]:
     signal.setitimer(signal.ITIMER_REAL, limit)
     try:
         start = time.perf_counter()
-        return call(), time.perf_counter() - start
+        answer, taken = call(), time.perf_counter() - start
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+    if 0 < limit <= taken:  # adelie swallows the exception, and returns what it has.
+        raise _Stopped
+    return answer, taken
 
 
 def seconds(call: Callable[[], Any], budget: float = 0.5) -> float:
     """The median time of a call that is already warm, repeated for about `budget` seconds."""
     _wait_for_quiet()
     times = [_timed(call)[1]]
-    while times[0] < SLOW and (
-        len(times) < FEWEST_RUNS or (sum(times) < budget and len(times) < MOST_RUNS)
-    ):
+    while sum(times) < (SLOW if len(times) < FEWEST_RUNS else budget) and len(times) < MOST_RUNS:
         times.append(_timed(call)[1])
     return statistics.median(times)
+
+
+def _at_best(call: Callable[[], Any], budget: float) -> float:
+    """A quick peer can lose more than it gains by its threads, so it is also timed with one."""
+    threaded = seconds(call, budget / 2)
+    with _pools().limit(limits=1):
+        return min(threaded, seconds(call, budget / 2))
+
+
+@cache
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _judge(contest: Contest, ours: Any) -> Callable[[Any], int]:
@@ -110,14 +123,17 @@ def _judge(contest: Contest, ours: Any) -> Callable[[Any], int]:
     return verdict
 
 
-def run(contest: Contest, budget: float = 0.5) -> Outcome:
-    """Time glmkit, and each peer at the loosest tolerance that matches glmkit's answer."""
+def run(contest: Contest, budget: float = 0.5, hopeless: float = 20) -> Outcome:
+    """Time glmkit, and each peer at the loosest tolerance that matches glmkit's answer.
+
+    A peer is stopped once it has taken `hopeless` times as long as glmkit, or longer than another.
+    """
     with warnings.catch_warnings(action="ignore"):
         answer, ours = contest.ours(), seconds(contest.ours, budget)
         if not contest.peers:
             return Outcome(ours)
         verdict, found = _judge(contest, answer), []
-        limit = min(max(HOPELESS * ours, LEAST_PATIENCE), MOST_PATIENCE)
+        limit = min(max(hopeless * ours, LEAST_PATIENCE), MOST_PATIENCE)
         for name, peer in contest.peers.items():
             for tolerance in contest.tolerances:
                 _wait_for_quiet()
@@ -126,10 +142,12 @@ def run(contest: Contest, budget: float = 0.5) -> Outcome:
                 except _Stopped:
                     found.append(Outcome(ours, name, limit, stopped=True))
                     break
+                except np.linalg.LinAlgError:
+                    break
                 if (standing := verdict(answer)) < 0:
                     return Outcome(ours, f"{name} did better", failed=True)
                 if standing == 0:
-                    taken = taken if taken > SLOW else seconds(partial(peer, tolerance), budget)
+                    taken = taken if taken > SLOW else _at_best(partial(peer, tolerance), budget)
                     found.append(Outcome(ours, name, taken))
                     limit = min(limit, taken + SLOW / 2)  # That leaves room to warm up.
                     break

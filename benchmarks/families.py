@@ -1,6 +1,7 @@
 """Families and links
 
-Every built-in family under every link, fitted to an array of 7 columns.
+Every built-in family under every link, fitted to an array of 7 columns. A family that uses
+another's kernels is not run again on a million rows.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from derivations.catalog import CATALOG
 COLUMNS, TRIALS = 7, 8
 # The spread of η: for a link that allows any, and otherwise as a share of its mean.
 SPREAD, BOUNDED_SPREAD = 0.5, 0.12
+TWINS, TWIN_ROWS = ("quasibinomial", "quasipoisson", "exponential"), 100_000
 
 _sm = sm.families
 Draw = Callable[[Random, Any], Any]
@@ -65,8 +67,10 @@ SPECIALISTS = {
 }
 
 
-def one_predictor(random: Random, rows: int, columns: int, name: str, link: str) -> Contest:
+def one_predictor(random: Random, rows: int, columns: int, name: str, link: str) -> Contest | None:
     """Both compute standard errors."""
+    if name in TWINS and rows > TWIN_ROWS:
+        return None
     kind, typical, draw, constants = FAMILIES[name]
     theirs, family = (
         kind(link=several.LINKS[link], check_link=False),
@@ -98,7 +102,7 @@ def modelled_dispersion(random: Random, rows: int, columns: int, name: str) -> C
     return Contest(lambda: glmkit.fit(X, y, family=name, dispersion=X[:, :2]))
 
 
-CONTESTS: dict[str, Callable[..., Contest]] = {
+CONTESTS: dict[str, Callable[..., Any]] = {
     **{
         f"{name}, {link}": partial(one_predictor, name=name, link=link)
         for name in FAMILIES
@@ -117,7 +121,7 @@ CONTESTS: dict[str, Callable[..., Contest]] = {
 
 
 def report(options: Options) -> Iterator[str]:
-    def row(build: Callable[..., Contest]) -> Callable[[int], Contest]:
+    def row(build: Callable[..., Any]) -> Callable[[int], Contest | None]:
         return lambda rows: build(options.random(), rows, COLUMNS)
 
     return by_size("Family, link", {name: row(one) for name, one in CONTESTS.items()}, options, int)

@@ -1,5 +1,6 @@
 """Contests of penalised fits and paths."""
 
+import logging
 from typing import Any
 
 import adelie
@@ -12,6 +13,9 @@ from benchmarks.contest import Contest
 from benchmarks.fits import Random, log_loss, with_intercept
 
 USED_COLUMNS = 30
+THREADED_SIZE = 10**6  # entries of X, past which adelie is faster with threads
+
+logging.disable(logging.WARNING)  # adelie logs a traceback to the root logger when it is stopped.
 
 
 def sparse_ridge(random: Random, rows: int, columns: int, entries: int) -> Contest:
@@ -57,7 +61,8 @@ def lasso_path(random: Random, rows: int, columns: int, family: str = "bernoulli
 
     return Contest(
         lambda: glmkit.path(X, y, family=family, alphas=alphas, standardize=False).coef,
-        {"adelie, threaded": peer(glmkit.get_threads()), "adelie": peer(1)},
+        {"adelie, threaded": peer(glmkit.get_threads())}
+        | ({"adelie": peer(1)} if X.size < THREADED_SIZE else {}),
         objective,
         accuracy=1e-6,
         tolerances=[10.0**-digits for digits in range(6, 15)],

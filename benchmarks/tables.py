@@ -12,7 +12,7 @@ from benchmarks import contest
 from benchmarks.contest import Contest, Outcome
 
 SIZES = (200, 10_000, 1_000_000)
-CELL_BUDGET = 0.08  # seconds for each entry, since a matrix has hundreds
+BRIEFLY = {"budget": 0.08, "hopeless": 3}  # since a matrix has hundreds of entries
 FAILED = "**failed**"
 
 
@@ -73,7 +73,7 @@ def by_size(
 
 
 def _outcome(built: Contest | None) -> Outcome | None:
-    return built and contest.run(built, CELL_BUDGET)
+    return built and contest.run(built, **BRIEFLY)
 
 
 def _cell(outcome: Outcome | None) -> str:
