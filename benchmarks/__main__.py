@@ -21,6 +21,7 @@ SECTIONS = (
     "sweep",
     "scaling",
     "memory",
+    "beyond_memory",
     "avx2",
 )
 

@@ -1,4 +1,10 @@
-"""Fits to Parquet files that are far larger than the memory used, and on a Dask cluster."""
+"""Beyond memory
+
+A logistic model with standard errors, of 10 numbers and a text column of 50 levels, from Parquet
+files of a million rows. Peak memory is the whole process's, as Linux reports it. Then the same Dask
+arrays, already held by a `LocalCluster` of two one-thread workers, go to glmkit and to dask-glm,
+which computes no standard errors.
+"""
 
 import json
 import shutil
@@ -15,11 +21,14 @@ import pyarrow.parquet as pq
 
 import glmkit
 from benchmarks import contest, data, fits
+from benchmarks.tables import Options, heading, line, milliseconds, ratio
 
 FILE_ROWS, COLUMNS, LEVELS = 1_000_000, 10, 50
+FILES = (10, 30, 100)
+ON_CLUSTER = {"Logistic, 4M × 20": (4_000_000, 20, 8), "Logistic, 1M × 100": (1_000_000, 100, 8)}
 # Peak memory is the operating system's, so each fit has a process of its own.
 FIT = """
-import json, resource, sys, time, glmkit, pyarrow.parquet
+import json, sys, time, glmkit, pyarrow.parquet
 glmkit.fit("y ~ .", sys.argv[1] + "/0.parquet", family="bernoulli")
 began = time.perf_counter()
 fit = glmkit.fit("y ~ .", sys.argv[1], family="bernoulli")
@@ -40,20 +49,17 @@ def write_files(folder: Path, random: np.random.Generator, files: range, truth: 
         pq.write_table(pa.table(columns), folder / f"{k}.parquet", use_dictionary=["region"])
 
 
-def parquet(random: np.random.Generator, sizes: tuple[int, ...] = (10, 30, 100)) -> Iterator[str]:
-    yield "| Rows | Files (GB) | Time (s) | For each row (ns) | Whole passes | Peak memory (MB) |"
-    yield "|--:|--:|--:|--:|--:|--:|"
+def parquet(random: np.random.Generator) -> Iterator[str]:
+    yield heading("Rows", "Files (GB)", "Time (s)", "A row (ns)", "Whole passes", "Peak (MB)")
     folder, truth = Path(tempfile.mkdtemp()), random.normal(0, 0.3, COLUMNS + LEVELS)
     try:
-        for done, files in zip((0, *sizes), sizes, strict=False):
+        for done, files in zip((0, *FILES), FILES, strict=False):
             write_files(folder, random, range(done, files), truth)
             output = subprocess.check_output([sys.executable, "-c", FIT, folder])
             (taken, peak, passes), rows = json.loads(output), files * FILE_ROWS
             size = sum(file.stat().st_size for file in folder.iterdir())
-            yield (
-                f"| {rows:,} | {size / 1e9:.1f} | {taken:.1f} | {taken / rows * 1e9:.0f} "
-                f"| {passes} | {peak / 1e6:.0f} |"
-            )
+            figures = f"{size / 1e9:.1f}", f"{taken:.1f}", f"{taken / rows * 1e9:.0f}", str(passes)
+            yield line(f"{rows:,}", *figures, f"{peak / 1e6:.0f}")
     finally:
         shutil.rmtree(folder)
 
@@ -95,3 +101,17 @@ def on_cluster(
 
         peers = {f"dask-glm {solver}": peer(solver) for solver in ("newton", "lbfgs")}
         return contest.run(contest.Contest(ours, peers, lambda coef: fits.log_loss(X, y, coef)))
+
+
+def report(options: Options) -> Iterator[str]:
+    if options.chosen({"Parquet": None}):
+        yield from parquet(options.random())
+        yield ""
+    yield heading(
+        "On the cluster", "glmkit (ms)", "Fastest peer", "Peer (ms)", "Ratio", text=(0, 2)
+    )
+    for name, shape in options.chosen(ON_CLUSTER).items():
+        found = on_cluster(options.random(), *shape)
+        yield line(
+            name, milliseconds(found.ours), found.peer, milliseconds(found.theirs), ratio(found)
+        )

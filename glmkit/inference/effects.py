@@ -55,8 +55,9 @@ class Scenarios:
         """The variables are the caller's memory, and must still give the rows that were fitted."""
         if isinstance(self.model.coding, ArrayCoding):  # The fit has checked X itself.
             return True
+        then = self.training.observations.rows
         try:
-            now, then = self._encode({}), self.training.observations.rows
+            now = self._encode({})
         except InputError:
             return False
         if now.kept is not None or not all(map(_same, now.design.parts, then.design.parts)):

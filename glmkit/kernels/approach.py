@@ -44,6 +44,12 @@ def _clear(totals: Floats, gradient: Floats, hessian: Floats) -> None:
 
 
 @inner
+def _copy(source: Floats, target: Floats) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@inner
 def _factorise(hessian: Floats, columns: int, lower: Floats) -> bool:
     """Cholesky's factor of the matrix whose blocks are in `hessian`, if it is plainly definite."""
     for i in range(len(lower)):
@@ -94,13 +100,17 @@ def approach_and_sweep(
     """Move `coef` as the plan says, and then `sweep` there.
 
     Returns the checksum and the number of steps on all the rows, whose starting `losses` it leaves.
-    For m coefficients, any steps need m + 1 vectors of that length at the end of `memory`.
+    For m coefficients, any steps need m + 2 vectors of that length at the end of `memory`.
     """
-    size, columns = coef.size if plan.steps else 0, coef.shape[1]
+    size = coef.size if plan.steps else 0
     end = simd.address_of(memory) + 8 * len(memory)
-    lower, end = simd.carve(end - 8 * size * (size + 1), size, size)
-    step = simd.carve(end, 1, size)[0][0]
-    left, every, taken, moved, lowest = plan.steps, plan.every, 0, np.inf, np.inf
+    lower, end = simd.carve(end - 8 * size * (size + 2), size, size)
+    vectors = simd.carve(end, 2, size)[0]
+    step, safe = vectors[0], vectors[1]
+    flat = simd.carve(simd.address_of(coef), 1, size)[0][0]
+    _copy(flat, safe)  # the last point to go back to: the start, or one tried on all the rows
+    left, every, taken, strayed = plan.steps, plan.every, 0, False
+    moved = lowest = np.inf
     while True:
         fresh = not (plan.frugal and moved < STILL)
         curvature = request.curvature if fresh else 0
@@ -108,19 +118,25 @@ def approach_and_sweep(
         checksum = sweep(
             storage, memory, start, stop, response, asked, coef, totals, gradient, hessian
         )
-        if not left:
+        loss = totals[LOSS]
+        if not (loss <= lowest + ROUNDING * totals[LOSS_SIZE] and loss < np.inf) and strayed:
+            _copy(safe, flat)
+            left, taken, strayed = 0, max(taken - 1, 0), False
+        elif not left:
             return checksum, taken
-        if not totals[LOSS] <= lowest + ROUNDING * totals[LOSS_SIZE]:
-            for i in range(size if lowest < np.inf else 0):
-                coef[i // columns, i % columns] -= step[i]
-            left, taken = 0, max(taken - 1, 0)
-        elif fresh and not _factorise(hessian, columns, lower):
+        elif not loss < np.inf or (fresh and not _factorise(hessian, coef.shape[1], lower)):
             left = 0
         else:
-            losses[taken], lowest, last = totals[LOSS], totals[LOSS], moved
-            moved, left, taken = _step(lower, gradient, coef, step), left - 1, taken + (every == 1)
+            if every == 1:
+                _copy(flat, safe)
+                losses[taken], taken = loss, taken + 1
+            last, moved = moved, _step(lower, gradient, coef, step)
+            left, lowest, strayed = left - 1, loss, True
             if every > 1 and moved < SAMPLED:
                 every, moved, lowest = 1, np.inf, np.inf
             elif every == 1 and moved * (moved if fresh else moved / last) < ARRIVED:
                 left = 0
+        if every > 1 and not left:  # A sample that has not settled misleads.
+            _copy(safe, flat)
+            every, strayed = 1, False
         _clear(totals, gradient, hessian)

@@ -20,14 +20,9 @@ MOST_STINTS = 10  # for each nudge
 TOUCHING = 1e-10  # A row this near the edge, relative to the largest η, is on it.
 
 
-def has_edge(problem: Problem) -> bool:
-    low, high = problem.family.eta_range
-    return low > -np.inf or high < np.inf
-
-
 def touches(problem: Problem, coef: Floats) -> bool:
     """Whether some row's η is on the edge, with nothing in its own loss to hold it off."""
-    if not has_edge(problem):
+    if not problem.has_edge:
         return False
     sample = problem.sample
     present = sample.row_weights > 0

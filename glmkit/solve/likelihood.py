@@ -84,7 +84,7 @@ def _investigate(
             starts = [rival]
         stint = advance(current, starts, goal)
         collapse.require_spread(stint.basis.problem, _working(stint))
-        if boundary.has_edge(current.problem):
+        if current.problem.has_edge:
             stint = _respecting_edge(current, stint, goal)
         starts, losses = [stint.coef], losses + stint.run.losses[:-1]
     raise _failure(base.problem)

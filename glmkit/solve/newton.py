@@ -29,6 +29,8 @@ MOST_HESSIANS, MOST_STEPS = 12, 60
 
 SUFFICIENT_DECREASE = 1e-4  # Armijo's constant
 MOST_TRIALS = 80
+TO_THE_EDGE = 0.95  # A step that would cross the edge of η's range goes this share of the way.
+MOST_BLOCKED = 4  # steps in a row, after which the optimum is probably on that edge
 LONGEST_RETRY = 10  # After a failed trial, the step is at most this many times the coefficients.
 # A second predictor's step is at most this plus its own size. Its loss may have a plateau, where a
 # longer step would be accepted, far beyond the optimum.
@@ -77,7 +79,7 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
     """Take Newton steps from a valid point, which has a Hessian unless `model` is given."""
     family = objective.problem.family
     losses, hessians, previous, blocked, fell = [point.loss], 0, math.inf, False, True
-    was_exact = False
+    was_exact, jammed = False, 0
     while True:
         fresh = _refreshes(objective, point)
         if fresh:
@@ -101,12 +103,14 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
         stalled = (exact or family.quadratic) and not fell and ratio > 0.5
         converged = model.faithful and (near or _is_rounding(objective, point, step, stalled))
         troubled = goal.wary and not model.metric.well_conditioned
-        if converged or troubled or hessians > MOST_HESSIANS or len(losses) > goal.steps:
+        spent = hessians > MOST_HESSIANS or len(losses) > goal.steps or jammed >= MOST_BLOCKED
+        if converged or troubled or spent:
             coef = point.coef + step if converged else point.coef
             return Run(coef, point, model, converged and not troubled, blocked, losses)
 
         ask = _next_ask(objective, model, exact, ratio, distance, goal)
         trial, blocked = line_search(objective, point, step, decrement, ask, model)
+        jammed = jammed + 1 if blocked and objective.problem.has_edge else 0
         if trial is None:
             return Run(point.coef, point, model, False, blocked, losses)
         if not (objective.exact and (family.quadratic or _refreshes(objective, trial))):
@@ -214,6 +218,9 @@ def line_search(
         shortfall = rise + SUFFICIENT_DECREASE * length * decrement
         if trial.valid and (shortfall <= 0 or shortfall <= noise(objective, point, model)):
             return trial, blocked
+        if not (trial.valid or blocked):
+            room = objective.problem.room(point.coef, step)
+            length = min(length, 2 * TO_THE_EDGE * room) if room > 0 else length
         blocked |= not trial.valid
         # The minimum of the parabola through what is known, within limits.
         share = length * decrement / (2 * (rise + length * decrement)) if trial.valid else 0.5

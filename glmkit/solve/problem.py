@@ -13,7 +13,7 @@ from glmkit.caching import cached_property
 from glmkit.data import arrays
 from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.data.design import Design, Outline
-from glmkit.data.sources import Source
+from glmkit.data.sources import Largest, Source
 from glmkit.data.weights import Tally
 from glmkit.families import Family
 from glmkit.families.shape import is_paired
@@ -84,6 +84,19 @@ class Problem(abc.ABC):
         """1 for equal weights and no repeated rows, and less otherwise."""
         tally = self.tally
         return tally.weight**2 / (tally.squared_weight * max(tally.observations, 1.0))
+
+    @property
+    def has_edge(self) -> bool:
+        """Whether some values of η are out of range."""
+        low, high = self.family.eta_range
+        return low > -np.inf or high < np.inf
+
+    def room(self, flat: Floats, step: Floats) -> float:
+        """How many times a step may be taken before some row's η leaves its range."""
+        if not self.has_edge:
+            return np.inf
+        with np.errstate(all="ignore"):
+            return 1 / self.total(_closing_speed, self.matrix(flat), self.matrix(step)).value
 
     @property
     def read_cost(self) -> float:
@@ -312,6 +325,14 @@ class Streamed(Problem):
 
 def _tally(block: Block) -> Tally:
     return block.tally
+
+
+def _closing_speed(block: Block, coef: Floats, step: Floats) -> Largest:
+    eta, move = block.design.times(np.array([coef[0], step[0]]))
+    low, high = block.family.eta_range
+    eta += 0.0 if block.offset is None else block.offset[0]
+    speed = move / (np.where(move > 0, high, low) - eta)
+    return Largest(np.fmax.reduce(speed, where=block.row_weights > 0, initial=0.0))
 
 
 def require_finite(block: Block) -> None:

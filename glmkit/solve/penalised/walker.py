@@ -147,7 +147,7 @@ class Walker:
 
     def _converge(self, objective: PenalisedObjective, goal: Goal) -> tuple[Run, bool]:
         """The last run, and whether it ended on the boundary."""
-        has_edge = boundary.has_edge(self.problem)
+        has_edge = self.problem.has_edge
         run = self._stints(objective, goal, 1 if has_edge else MOST_STINTS)
         if run.converged:
             return run, boundary.touches(self.problem, self.problem.matrix(run.coef))
