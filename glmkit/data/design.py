@@ -48,7 +48,7 @@ class Outline(Protocol):
     @property
     def is_dense(self) -> NDArray[np.bool_]: ...
     @property
-    def is_stored(self) -> bool: ...
+    def expansion(self) -> Any: ...
     @property
     def storage(self) -> blocks.Storage: ...
     @property
@@ -159,7 +159,7 @@ class Design:
                 shape = self.rows, factor.contrast.shape[0]
                 blocks.append(sparse.csr_array((values, factor.codes, starts), shape))
             stored = sparse.hstack(blocks + [part.matrix for part in self._sparse], format="csr")
-        return stored if self._expansion is None else stored @ self._expansion
+        return stored if self.expansion is None else stored @ self.expansion
 
     def times(self, coef: Floats, start: int = 0, stop: int | None = None) -> Floats:
         """X[start:stop] @ coef[k] for each k: (k, columns) to (k, rows)."""
@@ -187,9 +187,9 @@ class Design:
     def moments(self, weights: Floats) -> tuple[Floats, Floats]:
         """The sums (k, columns) of the columns and of their squares, under weights (k, rows)."""
         sums, squares = self._column_sums(products.moments, weights, (2, len(weights)))
-        if self._expansion is not None:
+        if self.expansion is not None:
             # The stored columns behind one of the design's are never both non-zero in a row.
-            squares = squares @ self._expansion**2
+            squares = squares @ self.expansion**2
         return self.gather(sums), squares
 
     def squared_norms(self, root: Floats) -> Floats:
@@ -244,18 +244,18 @@ class Design:
 
     def stored_coef(self, coef: Floats) -> Floats:
         """Coefficients (k, columns) as coefficients of the stored columns."""
-        stored = coef if self._expansion is None else (self._expansion @ coef.T).T
+        stored = coef if self.expansion is None else (self.expansion @ coef.T).T
         return np.ascontiguousarray(stored, np.float64)
 
     def gather(self, sums: Floats) -> Floats:
         """Sums (k, stored columns and padding) as sums for the design's columns."""
         sums = sums[:, : self.stored]
-        return sums if self._expansion is None else (self._contraction @ sums.T).T
+        return sums if self.expansion is None else (self._contraction @ sums.T).T
 
     def gather_matrix(self, sums: Floats) -> Floats:
         """`gather` along both sides of a symmetric matrix."""
         sums = sums[: self.stored, : self.stored]
-        return sums if self._expansion is None else self.gather(self.gather(sums).T)
+        return sums if self.expansion is None else self.gather(self.gather(sums).T)
 
     def pass_cost(self, predictors: int) -> float:
         """Rough nanoseconds a row to read it and form Xb and Xᵀv."""
@@ -319,7 +319,7 @@ class Design:
         )
 
     @cached_property
-    def _expansion(self) -> Any:
+    def expansion(self) -> Any:
         """The matrix (stored, columns) that makes the design from the stored columns, if needed."""
         if not (self._factors or self._sparse) and self.chosen is None:
             return None
@@ -348,14 +348,9 @@ class Design:
 
         return csc_array((values, (rows, columns)), shape=(row, column))[:, chosen]
 
-    @property
-    def is_stored(self) -> bool:
-        """Whether the columns are the stored ones themselves."""
-        return self._expansion is None
-
     @cached_property
     def _contraction(self) -> Any:
-        return self._expansion.T
+        return self.expansion.T
 
 
 def _writable(values: Floats) -> Floats:

@@ -1,85 +1,109 @@
-"""Plain Newton steps towards the optimum of a small, dense problem, without leaving compiled code.
+"""Newton steps towards an optimum of a small problem, without leaving compiled code.
 
-Python's overhead on one step is ten times the step itself. These only find a start: they give up at
-the first sign of trouble, and `solve/newton.py` judges whatever they reach.
+Python's overhead on one step is ten times the step itself. These only find a start: they give up on
+anything hard, and `solve/newton.py` judges whatever they reach.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glmkit.kernels import simd
 from glmkit.kernels.blocks import Floats, Storage
 from glmkit.kernels.jit import entry, inner
-from glmkit.kernels.sweep import LOSS, LOSS_SIZE, Request, Response, sweep
+from glmkit.kernels.sweep import CURVATURE, LOSS, LOSS_SIZE, SCORE_SQUARES, Request, Response, sweep
 
 ROUNDING = 1e-13  # of the loss
 # A pivot below this share of its diagonal entry shows columns that need more care.
 WEAK_PIVOT = 1e-6
-# Steps are measured against 1 + |coefficient|. After one of the first size, the Hessian is nearly
-# the final one. After the second, a sample has no more to tell. The third is as good as none.
-STILL, SAMPLED, ARRIVED = 1e-2, 0.2, 1e-9
+# Steps are measured in a row's own standard deviations. After one of the first size the Hessian is
+# nearly the final one, and after one of the second a sample has no more to tell.
+STILL, SAMPLED = 1e-2, 0.15
+SHORTER = 0.5
+VECTORS = 3  # of scratch, besides the factor
 
 
 class Plan(NamedTuple):
-    steps: int  # the most to take
+    """How to step, and how the coefficients make those of the stored columns."""
+
+    sweeps: int  # the most to spend
     every: int  # The first of them visit one block in this many.
     frugal: bool  # whether a Hessian costs enough to be worth using again
+    accuracy: float  # the error at which to stop
+    fallback: int  # the address of the curvature to use where the request's is not definite, or 0
+    leap: float  # A later predictor's step is at most this plus its own size.
+    entries: NDArray[np.int64]  # each a coefficient, a fitted predictor and a stored column
+    shares: Floats  # how much of that coefficient goes to that column
 
 
-NO_STEPS = Plan(0, 1, False)
-
-
-@inner
-def _clear(totals: Floats, gradient: Floats, hessian: Floats) -> None:
-    for k in range(len(totals)):
-        totals[k] = 0.0
-    for k in range(len(gradient)):
-        for j in range(gradient.shape[1]):
-            gradient[k, j] = 0.0
-    for pair in range(len(hessian)):
-        for i in range(hessian.shape[1]):
-            for j in range(hessian.shape[2]):
-                hessian[pair, i, j] = 0.0
+NO_STEPS = Plan(0, 1, False, 0.0, 0, 0.0, np.empty((0, 3), np.int64), np.empty(0))
 
 
 @inner
-def _copy(source: Floats, target: Floats) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
+def _fill(array: Floats, value: float) -> None:
+    numbers = simd.doubles(simd.address_of(array))
+    for i in range(array.size):
+        numbers[i] = value
 
 
 @inner
-def _factorise(hessian: Floats, columns: int, lower: Floats) -> bool:
-    """Cholesky's factor of the matrix whose blocks are in `hessian`, if it is plainly definite."""
+def _factorise(plan: Plan, hessian: Floats, lower: Floats) -> bool:
+    """Cholesky's factor of the coefficients' Hessian, if it is plainly definite."""
+    entries, shares = plan.entries, plan.shares
+    _fill(lower, 0.0)
+    for e in range(len(shares)):
+        i, a, row = entries[e, 0], entries[e, 1], entries[e, 2]
+        for f in range(len(shares)):
+            if entries[f, 0] <= i:
+                stored = hessian[a * (a + 1) // 2 + entries[f, 1], row, entries[f, 2]]
+                lower[i, entries[f, 0]] += shares[e] * shares[f] * stored
     for i in range(len(lower)):
-        a = i // columns
         for j in range(i + 1):
-            rest = whole = hessian[a * (a + 1) // 2 + j // columns, i % columns, j % columns]
+            rest = lower[i, j]
             for k in range(j):
                 rest -= lower[i, k] * lower[j, k]
-            if i == j and not rest > WEAK_PIVOT * abs(whole):
+            if i == j and not rest > WEAK_PIVOT * abs(lower[i, i]):
                 return False
             lower[i, j] = np.sqrt(rest) if i == j else rest / lower[j, j]
     return True
 
 
 @inner
-def _step(lower: Floats, gradient: Floats, coef: Floats, step: Floats) -> float:
-    """Solve for the step and take it. Returns its size."""
-    columns, size = coef.shape[1], 0.0
+def _solve(plan: Plan, lower: Floats, gradient: Floats, flat: Floats, step: Floats) -> float:
+    """Fill in the step, and return the decrement."""
+    entries, decrement, size, longest = plan.entries, 0.0, 0.0, 0.0
+    _fill(step, 0.0)
+    for e in range(len(entries)):
+        step[entries[e, 0]] -= plan.shares[e] * gradient[entries[e, 1], entries[e, 2]]
     for i in range(len(step)):
-        step[i] = -gradient[i // columns, i % columns]
         for k in range(i):
             step[i] -= lower[i, k] * step[k]
         step[i] /= lower[i, i]
+        decrement += step[i] * step[i]
     for i in range(len(step) - 1, -1, -1):
         step[i] /= lower[i, i]
         for k in range(i):
             step[k] -= lower[i, k] * step[i]
-        size = max(size, abs(step[i]) / (1 + abs(coef[i // columns, i % columns])))
-        coef[i // columns, i % columns] += step[i]
-    return size
+    for e in range(len(entries)):
+        if entries[e, 1]:
+            i = entries[e, 0]
+            size, longest = max(size, abs(flat[i])), max(longest, abs(step[i]))
+    for i in range(len(step) if longest > plan.leap + size else 0):
+        step[i] *= (plan.leap + size) / longest
+    return decrement
+
+
+@inner
+def _move(
+    plan: Plan, origin: Floats, step: Floats, length: float, flat: Floats, coef: Floats
+) -> None:
+    """Set the coefficients, and those of the stored columns."""
+    for i in range(len(flat)):
+        flat[i] = origin[i] + length * step[i] if length else origin[i]
+    _fill(coef, 0.0)
+    for e in range(len(plan.entries)):
+        coef[plan.entries[e, 1], plan.entries[e, 2]] += plan.shares[e] * flat[plan.entries[e, 0]]
 
 
 @entry
@@ -91,52 +115,65 @@ def approach_and_sweep(
     response: Response,
     request: Request,
     plan: Plan,
-    losses: Floats,
+    state: Floats,
     coef: Floats,
     totals: Floats,
     gradient: Floats,
     hessian: Floats,
-) -> tuple[np.uint64, int]:
-    """Move `coef` as the plan says, and then `sweep` there.
+) -> tuple[np.uint64, int, bool]:
+    """Take the plan's steps, and `sweep` where they end.
 
-    Returns the checksum and the number of steps on all the rows, whose starting `losses` it leaves.
-    For m coefficients, any steps need m + 2 vectors of that length at the end of `memory`.
+    With any steps, `state` holds the m coefficients, which move, and then room for each step's
+    starting loss; and `memory` ends in (m + VECTORS)·m numbers of scratch. Returns the checksum,
+    the number of steps on all the rows, and whether they reached the plan's accuracy.
     """
-    size = coef.size if plan.steps else 0
-    end = simd.address_of(memory) + 8 * len(memory)
-    lower, end = simd.carve(end - 8 * size * (size + 2), size, size)
-    vectors = simd.carve(end, 2, size)[0]
-    step, safe = vectors[0], vectors[1]
-    flat = simd.carve(simd.address_of(coef), 1, size)[0][0]
-    _copy(flat, safe)  # the last point to go back to: the start, or one tried on all the rows
-    left, every, taken, strayed = plan.steps, plan.every, 0, False
-    moved = lowest = np.inf
+    size = len(state) - plan.sweeps
+    flat, losses = state[:size], state[size:]
+    end = simd.address_of(memory) + 8 * (len(memory) - size * (size + VECTORS))
+    lower, end = simd.carve(end, size, size)
+    vectors = simd.carve(end, VECTORS, size)[0]
+    step, origin, first = vectors[0], vectors[1], vectors[2]
+    for i in range(size):
+        origin[i] = first[i] = flat[i]
+    left, every, taken, arrived, stand_in = plan.sweeps, plan.every, 0, False, False
+    moved, lowest, length, spread = np.inf, np.inf, 0.0, 0.0
     while True:
         fresh = not (plan.frugal and moved < STILL)
-        curvature = request.curvature if fresh else 0
+        curvature = plan.fallback if stand_in else request.curvature if fresh else 0
         asked = Request(request.score, curvature, 0, False, every, every) if left else request
         checksum = sweep(
             storage, memory, start, stop, response, asked, coef, totals, gradient, hessian
         )
         loss = totals[LOSS]
-        if not (loss <= lowest + ROUNDING * totals[LOSS_SIZE] and loss < np.inf) and strayed:
-            _copy(safe, flat)
-            left, taken, strayed = 0, max(taken - 1, 0), False
+        valid = abs(loss) + totals[SCORE_SQUARES] < np.inf
+        if length and not (valid and loss <= lowest + ROUNDING * totals[LOSS_SIZE]):
+            left, length = max(left - 1, 0), length * SHORTER if left > 1 else 0.0
+            moved, arrived, taken = np.inf, False, max(taken - (not left), 0)
         elif not left:
-            return checksum, taken
-        elif not loss < np.inf or (fresh and not _factorise(hessian, coef.shape[1], lower)):
+            return checksum, taken, arrived
+        elif not valid:
             left = 0
+        elif curvature and not _factorise(plan, hessian, lower):
+            left, stand_in = 0 if stand_in or not plan.fallback else left - 1, True
         else:
             if every == 1:
-                _copy(flat, safe)
                 losses[taken], taken = loss, taken + 1
-            last, moved = moved, _step(lower, gradient, coef, step)
-            left, lowest, strayed = left - 1, loss, True
-            if every > 1 and moved < SAMPLED:
+            if curvature:
+                spread = totals[SCORE_SQUARES] / totals[CURVATURE] * (stop - start) / every
+            decrement = _solve(plan, lower, gradient, flat, step)
+            last, moved = moved, np.sqrt(decrement / spread) if decrement else 0.0
+            error = moved * (1.0 if stand_in else moved if fresh else moved / last)
+            arrived = every == 1 and error < plan.accuracy
+            left, lowest, length, stand_in = 0 if arrived else left - 1, loss, 1.0, False
+            for i in range(size):
+                origin[i] = flat[i]
+            if every > 1 and moved < SAMPLED:  # The whole way from the start is now one step.
+                for i in range(size):
+                    origin[i], step[i] = first[i], flat[i] + step[i] - first[i]
                 every, moved, lowest = 1, np.inf, np.inf
-            elif every == 1 and moved * (moved if fresh else moved / last) < ARRIVED:
-                left = 0
         if every > 1 and not left:  # A sample that has not settled misleads.
-            _copy(safe, flat)
-            every, strayed = 1, False
-        _clear(totals, gradient, hessian)
+            origin, length = first, 0.0
+        _move(plan, origin, step, length, flat, coef)
+        _fill(totals, 0.0)
+        _fill(gradient, 0.0)
+        _fill(hessian, 0.0)

@@ -14,9 +14,10 @@ from glmkit.solve.firth import FirthObjective
 from glmkit.solve.memory import require_room
 from glmkit.solve.newton import TOLERANCE, Goal
 from glmkit.solve.objective import Objective
+from glmkit.solve.peaks import better_peak
 from glmkit.solve.problem import Block, Problem
 from glmkit.solve.solution import Solution, conclude
-from glmkit.solve.starts import better_peak, descend
+from glmkit.solve.starts import descend
 from glmkit.solve.stint import Stint, advance
 
 # The decrement is measured with a guide to the Hessian, so it may understate the error.

@@ -32,9 +32,6 @@ MOST_TRIALS = 80
 TO_THE_EDGE = 0.95  # A step that would cross the edge of η's range goes this share of the way.
 MOST_BLOCKED = 4  # steps in a row, after which the optimum is probably on that edge
 LONGEST_RETRY = 10  # After a failed trial, the step is at most this many times the coefficients.
-# A second predictor's step is at most this plus its own size. Its loss may have a plateau, where a
-# longer step would be accepted, far beyond the optimum.
-LONGEST_LEAP = 3.0
 
 
 class Goal(NamedTuple):
@@ -211,7 +208,7 @@ def line_search(
     length, blocked = 1.0, False
     if is_paired(objective.problem.family):
         now, move = (np.abs(objective.problem.matrix(v)[1]).max() for v in (point.coef, step))
-        length = min(1.0, (LONGEST_LEAP + now) / move) if move else 1.0
+        length = min(1.0, (schedule.LONGEST_LEAP + now) / move) if move else 1.0
     for _ in range(MOST_TRIALS):
         trial = objective.evaluate(point.coef + length * step, ask)
         rise = trial.loss - point.loss

@@ -3,24 +3,27 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import iadd
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from glmkit.caching import cached_property
 from glmkit.data.columns import Floats
 from glmkit.data.design import Design
 from glmkit.families import Family
 from glmkit.families.shape import is_categorical
 from glmkit.kernels import blocks, sweep
-from glmkit.kernels.approach import NO_STEPS, Plan, approach_and_sweep
-from glmkit.kernels.simd import TILE
+from glmkit.kernels.approach import NO_STEPS, VECTORS, Plan, approach_and_sweep
+from glmkit.kernels.simd import STRIP, TILE
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
 from glmkit.solve.problem import Block, Problem
 from glmkit.threads import over_rows
 
 EPSILON = float(np.finfo(np.float64).eps)
+_NO_STATE = np.empty(0)
 CALL_COST = 3e4  # nanoseconds of Python around each sweep
 
 
@@ -30,7 +33,8 @@ class Ask(NamedTuple):
     stride: int = 0  # the Hessian from one block of rows in this many; 0 for none
     expected: bool = False  # use the expected curvature for it, not the observed
     report: bool = False  # the deviance, Pearson's statistic and the rows' checksum
-    plan: Plan = NO_STEPS  # steps to take first, which only `starts` asks for
+    plan: Plan = NO_STEPS  # steps to take first, for which see `schedule.plan`
+    rows: range | None = None  # with a plan, the only rows to use
 
 
 @dataclass(slots=True)
@@ -45,6 +49,7 @@ class Point:
     sums: list[float]  # see `sweep.SUMS`
     checksum: int
     earlier: Sequence[float] = ()  # the loss before each step of the plan
+    arrived: bool = False  # whether those steps reached its accuracy
 
     @property
     def valid(self) -> bool:
@@ -86,6 +91,18 @@ class Objective:
         self.hessian_cost = self.rows * self.pairs * design.gram_cost
         self.factor_cost = 0.02 * problem.size**3
 
+    @cached_property
+    def entries(self) -> tuple[NDArray[np.int64], Floats]:
+        """See `Plan`."""
+        problem, expansion = self.problem, self.problem.design.expansion
+        if problem.free is None and expansion is None:
+            return _plain_entries(*problem.shape)
+        predictor, column = np.nonzero(problem.mask)
+        matrix = np.eye(problem.design.stored) if expansion is None else expansion
+        own = (matrix if isinstance(matrix, np.ndarray) else matrix.toarray()).T[column]
+        coefficient, stored = np.nonzero(own)
+        return np.column_stack([coefficient, predictor[coefficient], stored]), own[own != 0]
+
     def sampled(self, every: int) -> Self:
         return type(self)(self.problem, every)
 
@@ -106,8 +123,13 @@ class Objective:
         elif not problem.in_memory:  # Beside reading the rows, the report costs nothing.
             ask = ask._replace(report=True)
         stored = design.stored_coef(problem.matrix(coef))
-        checksum, earlier, sums, gradient, hessian = rows.total(_sweep, stored, ask, every)
-        coef = stored.reshape(-1) if ask.plan.steps else coef
+        state, size = _NO_STATE, len(coef)
+        if ask.plan.sweeps:
+            state, stored = np.empty(size + ask.plan.sweeps), stored.copy()
+            state[:size], coef = coef, state[:size]
+        checksum, steps, arrived, sums, gradient, hessian = rows.total(
+            _sweep, stored, ask, every, state
+        )
         if self.every > 1 or ask.stride > 1:
             scale = problem.tally.weight / sums[[sweep.WEIGHT, sweep.CURVED_WEIGHT]]
             sums *= scale[0]
@@ -122,7 +144,14 @@ class Objective:
         slope = problem.flat(design.gather(gradient))
         # A NaN in a row without weight reaches only the gradient.
         loss = totals[sweep.LOSS] if math.isfinite(slope.sum()) else math.nan
-        return Point(coef, loss, slope, matrix, ask, totals, checksum % 2**64, earlier)
+        earlier = state[size : size + steps].tolist() if steps else ()
+        return Point(coef, loss, slope, matrix, ask, totals, checksum % 2**64, earlier, arrived)
+
+
+@lru_cache(maxsize=64)
+def _plain_entries(predictors: int, columns: int) -> tuple[NDArray[np.int64], Floats]:
+    flat = np.arange(predictors * columns)
+    return np.column_stack([flat, *divmod(flat, columns)]), np.ones(len(flat))
 
 
 def _has_labels(family: Family) -> bool:
@@ -130,11 +159,8 @@ def _has_labels(family: Family) -> bool:
     return family.response == "binary" or is_categorical(family)
 
 
-def _sweep(block: Block, stored: Floats, ask: Ask, every: int) -> tuple[Any, ...]:
-    """The checksum, the plan's losses, the sums, and the stored columns' gradient and Hessians.
-
-    A plan's steps move `stored` itself.
-    """
+def _sweep(block: Block, stored: Floats, ask: Ask, every: int, state: Floats) -> tuple[Any, ...]:
+    """What the kernel returns, the sums, and the stored columns' gradient and Hessians."""
     design, family, response = block.design, block.family, block.response
     request = sweep.Request(
         family.score.address,
@@ -148,18 +174,18 @@ def _sweep(block: Block, stored: Floats, ask: Ask, every: int) -> tuple[Any, ...
     pairs = fitted * (fitted + 1) // 2 if ask.stride else 0
 
     plan, spare = ask.plan, sweep.spare_rows(family.predictors)
+    if ask.rows is not None:  # A block costs the same however few rows it holds.
+        storage = storage._replace(height=min(storage.height, -(-len(ask.rows) // STRIP) * STRIP))
 
     def task(start: int, stop: int) -> tuple[Any, ...]:
-        memory = blocks.workspace(storage, spare, (stored.size + 1) ** 2 if plan.steps else 0)
+        size = len(state) - plan.sweeps
+        memory = blocks.workspace(storage, spare, size * (size + VECTORS))
         out = np.zeros(sweep.SUMS), np.zeros((fitted, width)), np.zeros((pairs, width, width))
-        losses = np.empty(plan.steps)
-        checksum, taken = approach_and_sweep(
-            storage, memory, start, stop, response, request, plan, losses, stored, *out
-        )
-        return checksum, losses[:taken].tolist(), *out
+        rows = storage, memory, start, stop, response
+        return approach_and_sweep(*rows, request, plan, state, stored, *out) + out
 
-    if plan.steps:
-        return task(0, design.rows)
+    if plan.sweeps:
+        return task(0, design.rows) if ask.rows is None else task(ask.rows.start, ask.rows.stop)
     cost = design.pass_cost(fitted) + pairs * design.gram_cost / max(ask.stride, 1)
     return reduce(_accumulate, over_rows(task, design.rows, cost / every, storage.height))
 

@@ -7,6 +7,8 @@ and each Hessian must use several times the rows of the last, which soon leads t
 
 import math
 
+from glmkit.data.design import TALLEST_BLOCK
+from glmkit.families.shape import is_paired
 from glmkit.kernels.approach import NO_STEPS, Plan
 from glmkit.solve.objective import Objective
 
@@ -18,22 +20,30 @@ ROWS_PER_COEFFICIENT = 15  # Fewer than this make no usable sample.
 LEVEL_WEIGHT = 20  # A factor's level is seen in few rows, so it counts as many coefficients.
 # Steps stay in compiled code up to this many coefficients, and nanoseconds for a step.
 FEW_COEFFICIENTS, SHORT_STEP = 100, 4e5
-PLANNED_STEPS = 10  # Coefficients that still move after these may be diverging.
+PLANNED_SWEEPS = 10  # Coefficients that still move after these may be diverging.
+ARRIVED = 1e-9  # in a row's standard deviations, which leaves the Newton loop nothing to do
+# A second predictor's step is at most this plus its own size. Its loss may have a plateau, where a
+# longer step would be accepted, far beyond the optimum.
+LONGEST_LEAP = 3.0
 PLANNED_ROWS_PER_COEFFICIENT = 60  # in the sample that the first of them use
 FEWEST_BLOCKS = 32  # A sample must spread over sorted data.
 
 
-def plan(objective: Objective) -> Plan:
-    """The steps that compiled code may take by itself, in a small problem of the plainest kind."""
+def plan(objective: Objective, accuracy: float = ARRIVED) -> Plan:
+    """The steps that compiled code may take by itself, if the problem is small enough to gain."""
     problem, family = objective.problem, objective.problem.family
-    plain = objective.exact and family.convex and problem.free is None and problem.in_memory
-    short = objective.pass_cost + objective.hessian_cost < SHORT_STEP
-    if not (plain and short and problem.size <= FEW_COEFFICIENTS and problem.design.is_stored):
+    short = objective.pass_cost + objective.hessian_cost < SHORT_STEP and problem.in_memory
+    if not (objective.exact and short and 0 < problem.size <= FEW_COEFFICIENTS):
         return NO_STEPS
+    every, fallback = 1, 0 if family.convex else family.expected.address
+    if family.convex:
+        fewest = max(PLANNED_ROWS_PER_COEFFICIENT * demand(objective), 4 * TALLEST_BLOCK)
+        every = max(int(objective.rows // fewest), 1)
+    leap, frugal = LONGEST_LEAP if is_paired(family) else math.inf, objective.hessian_cost > 1e4
     if family.quadratic:
-        return Plan(1, 1, False)
-    fewest = max(PLANNED_ROWS_PER_COEFFICIENT * problem.size, 4 * problem.design.storage.height)
-    return Plan(PLANNED_STEPS, max(int(objective.rows // fewest), 1), objective.hessian_cost > 1e4)
+        return Plan(1, 1, False, math.inf, 0, leap, *objective.entries)
+    sweeps = PLANNED_SWEEPS * (1 if family.convex else 2)
+    return Plan(sweeps, every, frugal, accuracy, fallback, leap, *objective.entries)
 
 
 def demand(objective: Objective) -> float:

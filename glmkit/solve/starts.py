@@ -1,4 +1,4 @@
-"""Starting values: a valid point, a better one from a sample of the rows, and rival peaks."""
+"""Starting values: a valid point, and a better one from a sample or from compiled steps."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,11 +9,12 @@ import numpy as np
 
 from glmkit.data.columns import Floats
 from glmkit.errors import ConvergenceError
-from glmkit.families.shape import is_paired, null_eta
+from glmkit.families.shape import null_eta
 from glmkit.kernels import sweep
+from glmkit.kernels.approach import NO_STEPS
 from glmkit.solve import schedule
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
-from glmkit.solve.newton import Goal, Model, Run, minimise, noise
+from glmkit.solve.newton import Goal, Model, Run, minimise
 from glmkit.solve.objective import Ask, Objective, Point
 from glmkit.solve.problem import Block, Problem, require_finite
 
@@ -23,23 +24,18 @@ SMALLEST_STRIDE = 8  # A larger sample costs more than the passes it saves.
 SAMPLE_STARTS = 2
 WORTH_SAMPLING = 1e6  # nanoseconds for a pass with its Hessian
 
-MOST_RIVALS, FEWEST_RIVALS = 12, 2
-RIVALS_COST = 4e6  # nanoseconds of passes to share among them
-RIVAL_SHARES = (1.0, 0.7, 0.5, 0.3, 0.1)
-SAME_PEAK = 1e-9  # Losses closer than this, relatively, belong to one peak.
-ROUGHLY = Goal(tolerance=1e-2)  # near enough to the top of a peak to compare it with another
-SCOUT_ROWS_PER_COEFFICIENT = 100
-
 
 def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> Run:
     """One stint of Newton's method, from the first valid one of `starts`, or else from scratch."""
-    for coef in starts if objective.problem.size else [np.zeros(objective.problem.shape)]:
-        if (point := objective.evaluate(objective.problem.flat(coef), Ask(stride=1))).valid:
-            return minimise(objective, point, goal)
-    if objective.exact and (sampled := from_sample(objective)):
-        return minimise(objective, sampled[0], goal, sampled[1])
-    plan = schedule.plan(objective)
-    point = valid_point(objective, Ask(1, report=goal.report and plan.steps > 0, plan=plan))
+    problem, plan = objective.problem, schedule.plan(objective) if goal.watches_drift else NO_STEPS
+    ask = Ask(1, report=goal.report and plan.sweeps > 0, plan=plan)
+    for coef in starts if problem.size else [np.zeros(problem.shape)]:
+        if (point := objective.evaluate(problem.flat(coef), ask)).valid:
+            break
+    else:
+        if objective.exact and not plan.sweeps and (sampled := from_sample(objective)):
+            return minimise(objective, sampled[0], goal, sampled[1])
+        point = valid_point(objective, ask)
     run = minimise(objective, point, goal)
     run.losses[:0] = point.earlier
     return run
@@ -58,7 +54,7 @@ def from_sample(objective: Objective, start: Floats | None = None) -> tuple[Poin
     if every < SMALLEST_STRIDE // 2:
         return None
     sample = objective.sampled(every)
-    start = problem.flat(next(_candidates(problem))) if start is None else start
+    start = problem.flat(next(candidates(problem))) if start is None else start
     point = sample.evaluate(start, Ask(stride=1))
     if not (point.valid and point.sums[sweep.SCORE_SQUARES]):
         return None
@@ -80,7 +76,7 @@ def _from_drawn_rows(objective: Objective, start: Floats | None) -> tuple[Point,
     """Each pass over batches is dear, so their sample is fitted in full, whatever its size."""
     problem = objective.problem
     sample = objective.sampled(max(2, problem.tally.rows // problem.sample.design.rows))
-    starts = map(problem.flat, _candidates(problem)) if start is None else [start]
+    starts = map(problem.flat, candidates(problem)) if start is None else [start]
     points = (sample.evaluate(coef, Ask(stride=1)) for coef in islice(starts, SAMPLE_STARTS))
     if (point := next((point for point in points if point.valid), None)) is None:
         return None
@@ -93,7 +89,7 @@ def _from_drawn_rows(objective: Objective, start: Floats | None) -> tuple[Point,
 def valid_point(objective: Objective, ask: Ask) -> Point:
     problem, best = objective.problem, None
     compare = (offset := problem.sample.offset) is not None and np.ptp(offset) > WIDE_OFFSET
-    for coef in _candidates(problem):
+    for coef in candidates(problem):
         point = objective.evaluate(problem.flat(coef), ask)
         if not point.valid:
             problem.total(require_finite)
@@ -109,7 +105,7 @@ def valid_point(objective: Objective, ask: Ask) -> Point:
     return best
 
 
-def _candidates(problem: Problem) -> Iterator[Floats]:
+def candidates(problem: Problem) -> Iterator[Floats]:
     """Coefficients to start from, the likeliest and cheapest first."""
     design, family, sample = problem.design, problem.family, problem.sample
     if sample.weights is not None and not sample.weights.any():  # All of it is separated.
@@ -157,50 +153,3 @@ def _least_squares(problem: Block, target: Floats, present: Any) -> Floats:
         for k in np.flatnonzero((masks == used).all(axis=1)):
             coef[k, used] = factor.solve(sums[k, used])
     return coef
-
-
-def better_peak(objective: Objective, run: Run) -> Floats | None:
-    """Coefficients with a lower loss than the run's, from other starts, for a non-convex loss.
-
-    Rival peaks come from fitting different rows well, so each start is a fit to a few random rows.
-    """
-    problem, best = objective.problem, run.point
-    sample, paired = problem.sample, is_paired(problem.family)
-    present = np.flatnonzero(sample.row_weights)
-    random = np.random.default_rng(0)
-
-    def some(size: int) -> Block:
-        return sample.take(np.sort(random.choice(present, size, replace=False)))
-
-    size = SCOUT_ROWS_PER_COEFFICIENT * problem.size
-    if not len(present):
-        return None
-    if (slow := paired and len(present) > 2 * size) or not problem.in_memory:
-        # Passes are slow, so only a peak that wins on a sample is climbed on all the rows.
-        scout = some(size) if slow else sample
-        home = descend(Objective(scout), ROUGHLY, [problem.matrix(best.coef)])
-        found = better_peak(Objective(scout), home)
-        starts = [] if found is None else [problem.flat(found)]
-    else:
-        count = int(np.clip(RIVALS_COST / objective.pass_cost, FEWEST_RIVALS, MOST_RIVALS))
-        sizes = np.geomspace(problem.size + 1, 12 * problem.size, count).astype(int)
-        if paired:  # With fewer rows than this, the variance usually collapses.
-            sizes = np.maximum(sizes[::2], 3 * problem.size)
-        level, starts = problem.flat(next(_candidates(problem))), []
-        for size in np.minimum(sizes, max(len(present) * 3 // 4, 1)):
-            few = Objective(some(size))
-            if (point := few.evaluate(level, Ask(stride=1))).valid:
-                starts.append(minimise(few, point, Goal(tolerance=0.3)).coef)
-    same = SAME_PEAK * best.sums[sweep.LOSS_SIZE] + noise(objective, best, run.model)
-    for start in starts:
-        # A fit to a few rows may put others out of range, so it is drawn in until it does not.
-        points = (
-            objective.evaluate(run.point.coef + share * (start - run.point.coef), Ask(stride=1))
-            for share in RIVAL_SHARES
-        )
-        if inside := next((point for point in points if point.valid), None):
-            rival = minimise(objective, inside, ROUGHLY)
-            # A second predictor can give a spike with no top, which is not an estimate.
-            if rival.point.loss < best.loss - same and (rival.converged or not paired):
-                best = rival.point
-    return None if best is run.point else problem.matrix(best.coef)

@@ -1,0 +1,110 @@
+"""Looks for a higher peak, where the likelihood is not concave.
+
+Rival peaks come from fitting different rows well, so each start is a fit to a few random rows. With
+plenty of rows, a few starts that all lead back to the known peak are enough.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from glmkit.data.columns import Floats, Indices
+from glmkit.families.shape import is_paired
+from glmkit.kernels import sweep
+from glmkit.solve import schedule
+from glmkit.solve.newton import Goal, Run, minimise, noise
+from glmkit.solve.objective import Ask, Objective, Point
+from glmkit.solve.problem import Block
+from glmkit.solve.starts import candidates, descend
+
+MOST_RIVALS, FEWEST_RIVALS = 12, 2
+RIVALS_COST = 4e6  # nanoseconds of passes to share among them
+PLENTY = 15  # rows for each coefficient, from which one rival in `FIRST_LOOK` may be enough
+FIRST_LOOK = 3
+RIVAL_SHARES = (1.0, 0.7, 0.5, 0.3, 0.1)
+SAME_PEAK = 1e-9  # Losses closer than this, relatively, belong to one peak.
+# In standard errors: near enough for a start, and to compare one peak with another.
+LOOSELY, ROUGHLY = 0.3, 1e-2
+SCOUT_ROWS_PER_COEFFICIENT = 100
+
+
+def better_peak(objective: Objective, run: Run) -> Floats | None:
+    """Coefficients with a lower loss than the run's, if other starts lead to any."""
+    problem, home = objective.problem, run.point
+    sample, paired = problem.sample, is_paired(problem.family)
+    if not len(present := np.flatnonzero(sample.row_weights)):
+        return None
+    size = SCOUT_ROWS_PER_COEFFICIENT * problem.size
+    if (slow := paired and len(present) > 2 * size) or not problem.in_memory:
+        # Passes are slow, so only a peak that wins on a sample is climbed on all the rows.
+        scout = Objective(sample.take(present[_draws(len(present), (size,))]) if slow else sample)
+        found = better_peak(scout, descend(scout, Goal(ROUGHLY), [problem.matrix(home.coef)]))
+        rounds = iter([[] if found is None else [problem.flat(found)]])
+    else:
+        rounds = _starts(objective, sample, present)
+
+    best, same = home, SAME_PEAK * home.sums[sweep.LOSS_SIZE] + noise(objective, home, run.model)
+    for starts in rounds:
+        rivals = [rival for start in starts if (rival := _climb(objective, home, start))]
+        for point, converged in rivals:
+            # A second predictor can give a spike with no top, which is not an estimate.
+            if point.loss < best.loss - same and (converged or not paired):
+                best = point
+        if len(rivals) == len(starts) and all(_is_at(home, point) for point, _ in rivals):
+            break
+    return None if best is home else problem.matrix(best.coef)
+
+
+def _is_at(home: Point, point: Point) -> bool:
+    """Whether a point is within a tenth of a standard error, by the spread of the scores."""
+    move = point.coef - home.coef
+    return point.hessian is not None and (
+        abs(move @ point.hessian @ move) * point.curvature <= 0.01 * point.sums[sweep.SCORE_SQUARES]
+    )
+
+
+@lru_cache(maxsize=16)
+def _draws(rows: int, sizes: tuple[int, ...]) -> Indices:
+    """Random sets of rows of these sizes, one after another."""
+    random = np.random.default_rng(0)
+    return np.concatenate([np.sort(random.choice(rows, size, replace=False)) for size in sizes])
+
+
+def _starts(objective: Objective, block: Block, present: Indices) -> Iterator[list[Floats]]:
+    """Fits to a few rows: those for a first look, and then the others."""
+    count = min(max(int(RIVALS_COST / objective.pass_cost), FEWEST_RIVALS), MOST_RIVALS)
+    least = block.size + 1
+    sizes = [int(least * (12 * block.size / least) ** (k / (count - 1))) for k in range(count)]
+    if is_paired(block.family):  # With fewer rows than this, the variance usually collapses.
+        sizes = [max(size, 3 * block.size) for size in sizes[::2]]
+    sizes = [min(size, max(len(present) * 3 // 4, 1)) for size in sizes]
+    drawn, ends = block.take(present[_draws(len(present), tuple(sizes))]), np.cumsum(sizes).tolist()
+    few, level = Objective(drawn), block.flat(next(candidates(block)))
+
+    def fit(k: int) -> Floats | None:
+        rows = range(ends[k] - sizes[k], ends[k])
+        if (plan := schedule.plan(few, LOOSELY / sizes[k] ** 0.5)).sweeps:
+            point = few.evaluate(level, Ask(1, plan=plan, rows=rows))
+            return point.coef if point.valid else None
+        alone = Objective(drawn.take(np.array(rows)))
+        point = alone.evaluate(level, Ask(stride=1))
+        return minimise(alone, point, Goal(LOOSELY)).coef if point.valid else None
+
+    step = FIRST_LOOK if len(present) >= PLENTY * block.size and len(sizes) > FIRST_LOOK else 1
+    for wanted in (True, False):
+        fits = (fit(k) for k in range(len(sizes)) if (k % step == 0) == wanted)
+        yield [start for start in fits if start is not None]
+
+
+def _climb(objective: Objective, home: Point, start: Floats) -> tuple[Point, bool] | None:
+    """The peak that a start leads to, and whether it was reached."""
+    ask = Ask(1, plan=schedule.plan(objective, ROUGHLY / objective.rows**0.5))
+    # A fit to a few rows may put others out of range, so it is drawn in until it does not.
+    for share in RIVAL_SHARES:
+        if (point := objective.evaluate(home.coef + share * (start - home.coef), ask)).valid:
+            if point.arrived:
+                return point, True
+            run = minimise(objective, point, Goal(ROUGHLY))
+            return run.point, run.converged
+    return None
