@@ -18,15 +18,19 @@ from glmkit.errors import InputError
 from glmkit.families import resolve
 from glmkit.families.shape import null_eta
 from glmkit.inference.goodness import ENDLESS, unit_misfit
+from glmkit.kernels import sweep
 from glmkit.observations import Choices, Observations
 from glmkit.paths import Path, grid, trace, working
 from glmkit.penalties import Settings
 from glmkit.results import Fit
-from glmkit.solve.penalised import conclusion
-from glmkit.solve.penalised.setup import Terms, prepare
-from glmkit.solve.problem import Block
+from glmkit.solve.objective import Ask, Objective
+from glmkit.solve.penalised import compiled, conclusion
+from glmkit.solve.penalised.setup import Setup, Terms, prepare
+from glmkit.solve.penalised.walker import Stop, widened
+from glmkit.solve.problem import Block, deviance_offset
 
 MOST_FOLDS = 10_000
+BATCH_ENTRIES = 2**17  # Held-out rows are scored at as many alphas at once as stay in cache.
 # A held-out row predicted beyond the edge of the link's range is scored this share of the way back
 # to the average row, as otherwise one row would rule an alpha out.
 EDGE_MARGIN = 1e-5
@@ -164,13 +168,52 @@ def _held_out(
 ) -> Floats:
     """The held rows' mean deviance at each alpha. They weigh nothing in the fit or the scaling."""
     setup = prepare(replace(problem, weights=problem.row_weights * ~held), terms)
-    test, family = problem.take(np.flatnonzero(held & (problem.row_weights > 0))), problem.family
-    edges, scores = np.array(family.eta_range), []
-    average = null_eta(family, problem.y, problem.weights, problem.fitted)[0]
-    limits = np.where(np.isinf(edges), edges, edges + EDGE_MARGIN * (average - edges))
-    for stop in trace(setup, alphas, bar):
-        eta = conclusion.estimate(setup, stop).eta(family, test.design, test.offset)
-        deviance = unit_misfit(family, np.clip(eta, *limits), test.y)[0]
-        deviance[~(deviance < ENDLESS**0.5)] = np.inf
-        scores.append(np.average(deviance, weights=test.weights))
-    return np.array(scores)
+    rows, stops = (held & (problem.row_weights > 0)).nonzero()[0], trace(setup, alphas, bar)
+    test, null = problem.take(rows), setup.null.estimate
+    determined = null.direction is None and null.alias_probe is None
+    if problem.family.quadratic and determined and compiled.is_small(setup.problem):
+        return _along_parabola(test, setup, stops) / test.tally.weight
+    step = max(BATCH_ENTRIES // (problem.family.predictors * max(len(rows), len(setup.scale))), 1)
+    limits, base = _limits(problem), _base(test, setup, stops[0])
+    batches = (stops[at : at + step] for at in range(0, len(stops), step))
+    totals = [_deviances(test, setup, batch, base, limits) for batch in batches]
+    return np.concatenate(totals) / test.tally.weight
+
+
+def _along_parabola(test: Block, setup: Setup, stops: list[Stop]) -> Floats:
+    """A quadratic loss is known everywhere from one pass, which is made at the closest fit."""
+    test = test.with_design(test.design.scaled(setup.shift, setup.scale))
+    coefs = widened(stops, test.shape)[:, 0]
+    closest = coefs[np.argmin([stop.deviance for stop in stops])]
+    point, steps = Objective(test).evaluate(closest, Ask(1, report=True)), coefs - closest
+    rises = np.einsum("aj,aj->a", 2 * point.gradient + steps @ point.hessian, steps)
+    return np.maximum(point.sums[sweep.DEVIANCE] - deviance_offset(test) + rises, 0.0)
+
+
+def _limits(problem: Block) -> Floats | None:
+    """The range that a held-out η is kept within."""
+    if not problem.has_edge:
+        return None
+    edges = np.array(problem.family.eta_range)
+    average = null_eta(problem.family, problem.y, problem.weights, problem.fitted)[0]
+    return np.where(np.isinf(edges), edges, edges + EDGE_MARGIN * (average - edges))
+
+
+def _base(test: Block, setup: Setup, stop: Stop) -> Floats:
+    """What η is at every alpha, besides X @ coef: the offset, or a limit, or NaN."""
+    estimate = conclusion.estimate(setup, stop)
+    return replace(estimate, finite=0 * estimate.finite).eta(test.family, test.design, test.offset)
+
+
+def _deviances(
+    test: Block, setup: Setup, stops: list[Stop], base: Floats, limits: Floats | None
+) -> Floats:
+    """The rows' total deviance at each stop."""
+    coefs = setup.original(widened(stops, test.shape)).swapaxes(0, 1)
+    eta = np.repeat(base[:, None], len(stops), axis=1)
+    for predictor, own in zip(test.fitted, coefs, strict=True):
+        eta[predictor] += test.design.times(own)
+    eta = eta if limits is None else np.clip(eta, *limits)
+    deviance = unit_misfit(test.family, eta.reshape(len(eta), -1), np.tile(test.y, len(stops)))[0]
+    deviance[~(deviance < ENDLESS**0.5)] = np.inf
+    return deviance.reshape(len(stops), -1) @ test.row_weights

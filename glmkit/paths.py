@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glmkit import labelling, progress
 from glmkit.data import arrays, feeds
@@ -48,9 +49,11 @@ class Path:
         self._checksum = conclusion.checksum(setup)
         self.alphas, self.l1_ratio = np.array([stop.alpha for stop in stops]), setup.terms.l1_ratio
         self.deviance = np.array([stop.deviance for stop in stops])
-        self.nonzero = np.array(
-            [np.count_nonzero(s.coef[:, setup.terms.factor[s.columns] > 0]) for s in stops]
-        )
+
+    @cached_property
+    def nonzero(self) -> NDArray[np.intp]:
+        penalised = self._setup.terms.factor > 0
+        return np.array([np.count_nonzero(s.coef[:, penalised[s.columns]]) for s in self._stops])
 
     def __repr__(self) -> str:
         return (
@@ -76,7 +79,7 @@ class Path:
         For a multinomial model, an array has the classes along a third axis, and a DataFrame has
         columns named ``class:column``.
         """
-        values = np.array([conclusion.estimate(self._setup, stop).shown for stop in self._stops])
+        values = conclusion.coefficients(self._setup, self._stops)
         if not self._dataset.layout.coding.labelled:
             return values[:, 0] if values.shape[1] == 1 else values.transpose(0, 2, 1)
         prefixes = [""] if values.shape[1] == 1 else [f"{label}:" for label in self.classes or ()]

@@ -11,6 +11,7 @@ from glmkit.data import arrays
 from glmkit.data.coding import Coding
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError, unknown
+from glmkit.solve.penalised.penalty import renumbered
 from glmkit.solve.penalised.setup import Terms
 
 _REAL = (float, int, numbers.Real)  # The last is slow to check.
@@ -50,7 +51,7 @@ class Settings:
 
     def terms(self, coding: Coding, penalised: bool = True) -> Terms:
         factor = _per_column("penalty_factor", self.penalty_factor, coding, 1.0) * penalised
-        if not (np.isfinite(factor) & (factor >= 0)).all():
+        if self.penalty_factor is not None and not (np.isfinite(factor) & (factor >= 0)).all():
             raise InputError(
                 f"penalty_factor must be finite and not negative: {self.penalty_factor}"
             )
@@ -58,15 +59,18 @@ class Settings:
         lower, upper = self._bounds(coding)
         group = self._groups(coding)
         if group is not None:
-            shared = (np.bincount(group) > 1)[group]
-            if (shared & (np.isfinite(lower) | np.isfinite(upper))).any():
+            sizes = np.bincount(group)
+            limited = self.bounds is not None and np.isfinite(lower) | np.isfinite(upper)
+            if np.count_nonzero((sizes > 1)[group] & limited):
                 raise InputError("a column in a group with others cannot have bounds")
-            if not np.allclose(factor, (np.bincount(group, factor) / np.bincount(group))[group]):
+            means = (np.bincount(group, factor) / sizes)[group]
+            if np.count_nonzero(factor != means) and not np.allclose(factor, means):
                 raise InputError("the columns of a group must have the same penalty_factor")
         return Terms(float(self.l1_ratio), bool(self.standardize), factor, lower, upper, group)
 
     def _bounds(self, coding: Coding) -> tuple[Floats, Floats]:
-        given = (None, None) if self.bounds is None else self.bounds
+        if (given := self.bounds) is None:
+            return -(upper := np.full(coding.width, np.inf)), upper
         try:
             if isinstance(given, Mapping):
                 pairs = {name: (low, high) for name, (low, high) in given.items()}
@@ -80,7 +84,7 @@ class Settings:
             _per_column("bounds", low, coding, -np.inf),
             _per_column("bounds", high, coding, np.inf),
         )
-        if len(wrong := np.flatnonzero(~(lower <= upper) | (lower == np.inf) | (upper == -np.inf))):
+        if len(wrong := (~(lower <= upper) | (lower == np.inf) | (upper == -np.inf)).nonzero()[0]):
             j = wrong[0]
             raise InputError(
                 f"the bounds of {coding.names[j]} allow nothing: {lower[j]:g} to {upper[j]:g}"
@@ -90,14 +94,14 @@ class Settings:
     def _groups(self, coding: Coding) -> Any:
         if not self._grouped:
             return None
+        group = np.zeros(coding.width, np.intp)
         if self.groups is True:
-            group = np.zeros(coding.width, np.intp)
             for k, columns in enumerate(coding.terms.values()):
                 group[list(columns)] = k + 1
         else:
             labels = _one_each("groups", np.asarray(self.groups), coding)
-            group = np.append([0] * coding.intercept, np.unique(labels, return_inverse=True)[1] + 1)
-        return np.unique(group, return_inverse=True)[1]
+            group[coding.intercept :] = np.sort(labels).searchsorted(labels) + 1
+        return renumbered(group)
 
 
 def _per_column(name: str, given: Any, coding: Coding, default: float) -> Floats:
@@ -110,6 +114,8 @@ def _per_column(name: str, given: Any, coding: Coding, default: float) -> Floats
                 raise unknown(f"term in {name}", term, [*terms, *coding.names[coding.intercept :]])
             columns = list(terms[term]) if term in terms else coding.names.index(term)
             values[columns] = default if value is None else arrays.numbers(name, [value])
+    elif given is None:
+        return values
     elif np.ndim(given):
         filled = (
             [default if value is None else value for value in given]
@@ -117,7 +123,7 @@ def _per_column(name: str, given: Any, coding: Coding, default: float) -> Floats
             else given
         )
         values[coding.intercept :] = _one_each(name, arrays.numbers(name, filled), coding)
-    elif given is not None:
+    else:
         values[coding.intercept :] = arrays.numbers(name, [given])
     return values
 

@@ -26,6 +26,7 @@ MOST_PRODUCTS = 500
 PROXIMAL_STEPS = 4
 # A sweep of coordinate descent costs about as much as a factorisation of this many columns.
 SWEEPS_PER_COLUMN = 1 / 15
+SMALL = 160  # coefficients. Beyond this, LAPACK gains more than Python costs.
 
 
 @dataclass(frozen=True)
@@ -67,13 +68,17 @@ class Formed:
             scaled = pair * ([1, -1] / (pair @ step))[:, None]
             blas.dgemm(1.0, pair.T, scaled, 1.0, self.matrix.T, overwrite_c=True)
 
+    def settle(self, z: Floats, slope: Floats, penalty: Penalty) -> bool:
+        """Both moves in compiled code, if the matrix is small. True if they reached the minimum."""
+        if (size := len(z)) > SMALL:
+            return False
+        work = np.empty((size + descent.WORK_ROWS, size)), np.empty(size, np.intp)
+        return descent.settle(self.matrix, z, slope, penalty.shape, *work, 0.0)
+
     def sort_out(self, z: Floats, slope: Floats, penalty: Penalty, accuracy: float) -> bool:
         """Coordinate descent, for as long as a solve would take. True if that was enough."""
         sweeps = 3 + int(SWEEPS_PER_COLUMN * max(int(np.count_nonzero(z)), len(z) // 8))
-        arrays = penalty.ridge, penalty.lasso, penalty.lower, penalty.upper
-        return descent.descend(
-            self.matrix, z, slope, *arrays, *penalty.members, z.copy(), sweeps, accuracy
-        )
+        return descent.descend(self.matrix, z, slope, penalty.shape, z.copy(), sweeps, accuracy)
 
     def solve(self, chosen: Indices, bend: Bend, vector: Floats) -> Floats:
         matrix = self.matrix.take(chosen, 0).take(chosen, 1)
@@ -121,6 +126,9 @@ class Implicit:
             return problem.flat(result)
 
         return apply
+
+    def settle(self, z: Floats, slope: Floats, penalty: Penalty) -> bool:
+        return False
 
     def sort_out(self, z: Floats, slope: Floats, penalty: Penalty, accuracy: float) -> bool:
         """A few proximal gradient steps, scaled by the diagonal."""

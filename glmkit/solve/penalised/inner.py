@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmkit.data.columns import Floats
+from glmkit.kernels.descent import ENOUGH, MOST_ROUNDS
 from glmkit.solve.penalised.hessians import Bend, Formed, Implicit
 from glmkit.solve.penalised.penalty import Penalty
 
-MOST_ROUNDS = 30
-ENOUGH = 1e-3  # A round that adds less than this share to the model's fall is the last.
 SHORTER_STEPS = (1.0, 0.5, 0.1)
 
 
@@ -27,13 +26,22 @@ class ProximalMetric:
         self.hessian.learn(step, change)
 
     def step(self, coef: Floats, gradient: Floats) -> tuple[Floats, float]:
-        penalty, z, slope, fallen = self.penalty, coef.copy(), gradient.copy(), 0.0
-        if self.guess is not None and not penalty.smooth:
-            self._try(z, slope, self.guess)
-            self.guess = None
+        penalty, z, slope = self.penalty, coef.copy(), gradient.copy()
         if penalty.smooth:
             z += self._newton_move(z, slope)
-        for _ in range(0 if penalty.smooth else MOST_ROUNDS):
+        else:
+            if self.guess is not None:
+                self._try(z, slope, self.guess)
+                self.guess = None
+            if not self.hessian.settle(z, slope, penalty):
+                self._alternate(coef, gradient, z, slope)
+        step = z - coef
+        return step, max(-float(gradient @ step) - penalty.change(coef, step), 0.0)
+
+    def _alternate(self, coef: Floats, gradient: Floats, z: Floats, slope: Floats) -> None:
+        """Move z towards the minimum, by sorting out the support and solving on it in turn."""
+        penalty, fallen = self.penalty, 0.0
+        for _ in range(MOST_ROUNDS):
             if self.hessian.sort_out(z, slope, penalty, self.accuracy) and self.accuracy:
                 break
             # Each solve that is cut short shrinks the support, and the next goes on from there.
@@ -42,8 +50,6 @@ class ProximalMetric:
             fallen = -float((gradient + slope) @ step) / 2 - penalty.change(coef, step)
             if whole and fallen - before <= max(ENOUGH * fallen, self.accuracy):
                 break
-        step = z - coef
-        return step, max(-float(gradient @ step) - penalty.change(coef, step), 0.0)
 
     def _newton_move(self, z: Floats, slope: Floats) -> Floats:
         """Newton's step over the coefficients that are neither held at 0 nor at a bound."""

@@ -16,13 +16,23 @@ PRODUCTS_PER_SOLVE = 150  # Forming and factorising a Hessian may cost as many p
 
 
 class PenalisedObjective(Objective):
-    """A point's loss includes the penalty. Its gradient and Hessian do not."""
+    """A point's loss includes the penalty. Its gradient and Hessian do not.
+
+    For a quadratic loss, an `anchor` is a point with its Hessian, from which all others follow.
+    A `guess` is near the optimum, for the first step to start from.
+    """
 
     def __init__(
-        self, problem: Problem, penalty: Penalty, accuracy: float = 0.0, every: int = 1
+        self,
+        problem: Problem,
+        penalty: Penalty,
+        accuracy: float = 0.0,
+        every: int = 1,
+        anchor: Point | None = None,
+        guess: Floats | None = None,
     ) -> None:
         super().__init__(problem, every)
-        self.penalty, self.accuracy = penalty, accuracy
+        self.penalty, self.accuracy, self.anchor, self.guess = penalty, accuracy, anchor, guess
         size = len(problem.fitted) * problem.design.stored
         cost = self.hessian_cost + self.factor_cost
         self.formed = size <= LARGEST_MATRIX and (
@@ -31,12 +41,12 @@ class PenalisedObjective(Objective):
         self.factor_cost = 0.0  # Steps factorise what they need, whether the Hessian is new or not.
         if not self.formed:
             self.hessian_cost = 0.0
-        # For a quadratic loss, a point with its Hessian from which all others may be worked out.
-        self.anchor: Point | None = None
-        self.guess: Floats | None = None  # near the optimum, for the first step to start from
 
     def sampled(self, every: int) -> Self:
         return type(self)(self.problem, self.penalty, self.accuracy, every)
+
+    def anchored(self, anchor: Point) -> Self:
+        return type(self)(self.problem, self.penalty, self.accuracy, self.every, anchor, self.guess)
 
     def evaluate(self, coef: Floats, ask: Ask) -> Point:
         if self.anchor is not None:
@@ -56,11 +66,10 @@ class PenalisedObjective(Objective):
 
     def metric(self, point: Point, last: Any) -> tuple[Metric, bool]:
         hessian = Formed(point.hessian) if self.formed else point.hessian()
-        return self.proximal(hessian), True
+        return self.proximal(hessian, first=last is None), True
 
-    def proximal(self, hessian: Formed | Implicit) -> ProximalMetric:
-        guess, self.guess = self.guess, None
-        return ProximalMetric(hessian, self.penalty, self.accuracy, guess)
+    def proximal(self, hessian: Formed | Implicit, first: bool = True) -> ProximalMetric:
+        return ProximalMetric(hessian, self.penalty, self.accuracy, self.guess if first else None)
 
 
 def _along_parabola(anchor: Point, coef: Floats, ask: Ask) -> Point:

@@ -1,16 +1,22 @@
 """A penalty on a flat vector of coefficients."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.caching import cached_property
 from glmkit.data.columns import Floats, Indices
+from glmkit.kernels import descent
 
 
-@dataclass(frozen=True, eq=False)
+def renumbered(group: Indices) -> Indices:
+    """Group numbers in the same order, without gaps."""
+    return (np.bincount(group) > 0).cumsum()[group] - 1
+
+
+@dataclass(eq=False)
 class Penalty:
     """½ Σ ridge·z² + Σ lasso·‖z in the group‖, with lower ≤ z ≤ upper.
 
@@ -25,12 +31,16 @@ class Penalty:
     group: Indices | None = None  # None if each coefficient is its own
 
     def times(self, strength: float) -> "Penalty":
-        return replace(self, ridge=self.ridge * strength, lasso=self.lasso * strength)
+        ridge, lasso = self.ridge * strength, self.lasso * strength
+        scaled = Penalty(ridge, lasso, self.lower, self.upper, self.group)
+        scaled.members = self.members
+        return scaled
 
     def take(self, chosen: Indices) -> "Penalty":
-        group = (
-            None if self.group is None else np.unique(self.group[chosen], return_inverse=True)[1]
-        )
+        """The penalty on some rising coefficients."""
+        if len(chosen) == len(self.ridge):
+            return self
+        group = None if self.group is None else renumbered(self.group[chosen])
         ridge, lasso = self.ridge[chosen], self.lasso[chosen]
         return Penalty(ridge, lasso, self.lower[chosen], self.upper[chosen], group)
 
@@ -46,8 +56,14 @@ class Penalty:
     def members(self) -> tuple[Indices, Indices]:
         """The coefficients in order of their groups, and where each group starts among them."""
         if self.group is None:
-            return np.arange(len(self.ridge)), np.arange(len(self.ridge) + 1)
-        return np.argsort(self.group, kind="stable"), np.append(0, np.bincount(self.group).cumsum())
+            starts = np.arange(len(self.ridge) + 1)
+            return starts[:-1], starts
+        order = self.group.argsort(kind="stable")
+        return order, self.group[order].searchsorted(np.arange(self.group.max(initial=-1) + 2))
+
+    @cached_property
+    def shape(self) -> descent.Shape:
+        return descent.Shape(self.ridge, self.lasso, self.lower, self.upper, *self.members)
 
     def group_sums(self, values: Floats) -> NDArray[Any]:
         """For each coefficient, the sum over its group."""
@@ -57,13 +73,11 @@ class Penalty:
         return np.abs(z) if self.group is None else np.sqrt(self.group_sums(z * z))
 
     def value(self, z: Floats) -> float:
-        share = 1.0 if self.group is None else 1 / self.group_sums(np.ones(len(z)))
-        return float((self.ridge * z) @ z / 2 + (self.lasso * share) @ self.norms(z))
+        return self.change(np.zeros(len(z)), z)
 
     def change(self, z: Floats, step: Floats) -> float:
         """value(z + step) − value(z), without cancellation."""
-        squares, norms = step * (2 * z + step), self.norms(z) + self.norms(z + step)
-        return float(squares @ (self.ridge / 2 + self.lasso / np.where(norms > 0, norms, 1.0)))
+        return descent.change(self.shape, z, step)
 
     def proximal(self, z: Floats, slope: Floats, curvature: Floats) -> Floats:
         """The minimum of the penalty plus a quadratic about z, with one curvature a group."""

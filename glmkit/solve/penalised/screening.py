@@ -5,13 +5,12 @@ column, and the path goes on from the last that held.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import starmap
 
 import numpy as np
 
 from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.solve.penalised.setup import Setup, gradients
-from glmkit.solve.penalised.walker import Stop, Walker
+from glmkit.solve.penalised.walker import Stop, Walker, widened
 
 FEW_COEFFICIENTS = 500  # Up to this many, all the columns take part.
 # Columns taken beyond those in use: a few, and some for each that is expected to enter.
@@ -27,18 +26,21 @@ CROWDED, LARGEST_FALL = 5, 0.3
 
 def largest_alpha(setup: Setup) -> float:
     """The alpha below which the first penalised coefficient leaves 0."""
-    gradient, exempt = setup.gradient, np.flatnonzero(setup.terms.factor == 0)
-    if len(exempt) > len(setup.plain):  # The null fit left out those with bounds.
+    exempt = np.flatnonzero(setup.terms.factor == 0)
+    # The null fit leaves out columns with bounds, and may have seen only a sample.
+    if len(exempt) > len(setup.plain) or (len(exempt) and setup.null.point is None):
         walker = Walker(setup, exempt, setup.start, 0.0)
         (gradient,) = walker.problem.total(gradients, [walker.solve(0.0, precise=True).coef])
+    else:
+        gradient = setup.gradient
     pressure = _pressure(setup, gradient)
     return float(pressure[np.isfinite(pressure)].max(initial=0.0))
 
 
 def walk(setup: Setup, alphas: Sequence[float], precise: bool) -> Iterator[Stop]:
     """The optimum at each of the falling alphas."""
-    problem, objective = setup.problem, (setup.null.misfit[0] - setup.deviance_offset) / 2
-    has_lasso = setup.penalty.lasso.any() and min(alphas) > 0
+    problem, objective = setup.problem, setup.null.objective
+    has_lasso = np.count_nonzero(setup.penalty.lasso) and min(alphas) > 0
     screened = has_lasso and problem.size > FEW_COEFFICIENTS
     staged = screened or (has_lasso and problem.tally.observations < CROWDED * problem.shape[1])
     stages, above = [], largest_alpha(setup) if staged else 0.0
@@ -52,7 +54,7 @@ def walk(setup: Setup, alphas: Sequence[float], precise: bool) -> Iterator[Stop]
         stops = _screened(setup, stages, objective)
     else:
         walker = Walker(setup, np.arange(problem.shape[1]), setup.start, objective)
-        stops = starmap(walker.solve, stages)
+        stops = walker.walk(stages)
     wanted = set(alphas)
     return (stop for stop in stops if stop.alpha in wanted)
 
@@ -77,7 +79,7 @@ def _screened(setup: Setup, stages: list[tuple[float, bool]], objective: float) 
         slopes = walker.problem.total(gradients, [stop.coef for stop in stops])
         length, held = min(2 * length, longest), np.zeros_like(held)
         for done, (stop, gradient) in enumerate(zip(stops, slopes, strict=True)):
-            coef, objective = stop.widened(problem.shape), stop.objective
+            coef, objective = widened([stop], problem.shape)[0], stop.objective
             pressure = _pressure(setup, gradient)
             if np.delete(pressure, columns).max(initial=0.0) > stop.alpha * (1 + SLACK):
                 length, held[columns] = max(done, 1), not done
@@ -99,8 +101,7 @@ def _while_there_is_room(walker: Walker, stages: list[tuple[float, bool]], used:
 
 def _pressure(setup: Setup, gradient: Floats) -> Floats:
     """For each column, the alpha that would just hold it at 0."""
-    assert setup.problem.free is not None
-    pressure = setup.penalty.pressure((gradient * setup.problem.free).reshape(-1))
+    pressure = setup.penalty.pressure((gradient * setup.problem.mask).reshape(-1))
     return pressure.reshape(gradient.shape).max(axis=0)
 
 

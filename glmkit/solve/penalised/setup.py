@@ -1,16 +1,17 @@
 """From a problem and the caller's penalty to standardised columns and a starting fit."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from glmkit.caching import cached_property
 from glmkit.data.columns import Floats, Indices, Mask
+from glmkit.data.design import Design
 from glmkit.errors import InputError
-from glmkit.solve.likelihood import maximise
-from glmkit.solve.penalised.penalty import Penalty
+from glmkit.solve.penalised import null as nulls
+from glmkit.solve.penalised.penalty import Penalty, renumbered
 from glmkit.solve.problem import Block, Problem, deviance_offset, require_finite
-from glmkit.solve.solution import Solution
 
 CANCELLED = 1e-6  # A variance below this share of the mean square has lost too many digits.
 CONSTANT = 1e-13  # A column whose spread is below this share of its size varies only by rounding.
@@ -38,8 +39,9 @@ class Setup:
     shift: Floats
     scale: Floats
     plain: Indices  # the columns with no penalty and no bounds
-    null: Solution  # the fit to those alone
+    null: nulls.Null  # the fit to those alone
     start: Floats  # that fit, in these columns
+    deviance_offset: float
 
     def with_l1_ratio(self, l1_ratio: float) -> "Setup":
         same = l1_ratio == self.terms.l1_ratio
@@ -48,35 +50,36 @@ class Setup:
     @cached_property
     def penalty(self) -> Penalty:
         """At alpha = 1, for every coefficient, whether free or not."""
-        return _penalty(self.terms, len(self.start), self.scale).times(self.total_weight)
+        return _penalty(self.terms, len(self.start), self.scale, self.total_weight)
 
     @cached_property
     def gradient(self) -> Floats:
         """The loss's gradient at the start."""
         return self.problem.total(gradients, [self.start])[0]
 
-    @cached_property
-    def deviance_offset(self) -> float:
-        return deviance_offset(self.problem)
-
     def original(self, coef: Floats) -> Floats:
-        """Working coefficients in the caller's units. Classes are centred where that is free."""
-        scaled = np.clip(coef * self.scale, self.terms.lower, self.terms.upper)
-        scaled[:, 0] -= scaled @ self.shift
-        if len(scaled) > len(self.null.estimate.fitted):
-            scaled[:, self.plain] -= scaled[:, self.plain].mean(axis=0)
+        """Working coefficients (..., fitted, columns) in the caller's units.
+
+        Classes are centred where that is free.
+        """
+        scaled = coef * self.scale
+        np.minimum(np.maximum(scaled, self.terms.lower, out=scaled), self.terms.upper, out=scaled)
+        scaled[..., 0] -= scaled @ self.shift
+        if len(self.start) > len(self.null.estimate.fitted):
+            scaled[..., self.plain] -= scaled[..., self.plain].mean(axis=-2, keepdims=True)
         return scaled
 
 
 def prepare(problem: Problem, terms: Terms) -> Setup:
     design = problem.design
-    mean, sd, constant = _describe(problem)
-    plain = np.flatnonzero((terms.factor == 0) & np.isinf(terms.lower) & np.isinf(terms.upper))
+    mean, sd, constant, offset = _describe(problem)
+    (plain,) = ((terms.factor == 0) & np.isinf(terms.lower) & np.isinf(terms.upper)).nonzero()
     # A softmax is unchanged by a shift of every class, so one is held where no penalty settles it.
     anchored = len(problem.fitted) - len(problem.identified)
-    null = maximise(problem.map(Block.narrowed, plain, problem.identified, None), information=False)
+    null = nulls.fit(problem, plain, offset)
     free = np.ones(problem.shape, bool)
-    free[:, constant & design.intercept & (terms.lower <= 0) & (terms.upper >= 0)] = False
+    if np.count_nonzero(constant) > design.intercept:
+        free[:, constant & design.intercept & (terms.lower <= 0) & (terms.upper >= 0)] = False
     free[:, plain] = ~null.estimate.aliased
     free[:anchored, plain] = False
 
@@ -88,19 +91,23 @@ def prepare(problem: Problem, terms: Terms) -> Setup:
             terms.group
         ]
     scale = 1 / spread
+    held = free if np.count_nonzero(free) < free.size else None
     # If the plain columns separate some rows, the penalised ones are fitted to the others.
-    working = null.problem.map(_widened, shift, scale, problem.fitted, free)
+    working = null.problem.map(_scaled, shift, scale, problem.fitted, held)
     start = np.zeros(problem.shape)
     start[anchored:, plain] = null.estimate.finite
     start[:, 0] += start @ shift
     start /= scale
-    return Setup(working, terms, problem.tally.weight, shift, scale, plain, null, start)
+    offset = deviance_offset(working) if null.limit else offset
+    return Setup(working, terms, problem.tally.weight, shift, scale, plain, null, start, offset)
 
 
-def _widened(block: Block, shift: Floats, scale: Floats, fitted: Indices, free: Mask) -> Block:
-    assert block.wider is not None
-    design = block.wider.scaled(shift, scale)
-    return replace(block, design=design, fitted=fitted, free=free, wider=None)
+def _scaled(
+    block: Block, shift: Floats, scale: Floats, fitted: Indices, free: Mask | None
+) -> Block:
+    scaled = block.with_design(block.design.scaled(shift, scale))
+    scaled.fitted, scaled.free = fitted, free
+    return scaled
 
 
 def gradients(block: Block, coefs: list[Floats]) -> Floats:
@@ -115,10 +122,19 @@ def gradients(block: Block, coefs: list[Floats]) -> Floats:
     return design.transposed_times(pulls).reshape(len(coefs), len(block.fitted), -1)
 
 
-def _moments(block: Block, origin: Floats, total_weight: float) -> tuple[Floats, Floats]:
+def _moments(block: Block, origin: Floats, total_weight: float) -> tuple[Floats, Floats, float]:
+    """The means of the columns and of their squares. The deviance's offset shares their pass."""
     moved = block.design.scaled(origin, np.ones(len(origin)))
     (mean,), (square,) = moved.moments(block.row_weights[None] / total_weight)
-    return mean, square
+    return mean, square, deviance_offset(block)
+
+
+def _row(design: Design, row: int) -> Floats:
+    """One row's dense values, with 0 in the other columns."""
+    values = np.zeros(design.columns)
+    dense = [part[row : row + 1].ravel() for part in design.parts if isinstance(part, np.ndarray)]
+    values[design.is_dense] = np.concatenate(dense) if dense else 0.0
+    return values
 
 
 def _squared_deviations(block: Block, columns: Indices, mean: Floats) -> Floats:
@@ -126,39 +142,36 @@ def _squared_deviations(block: Block, columns: Indices, mean: Floats) -> Floats:
     return np.array([(x - m) ** 2 @ block.row_weights for x, m in zip(values, mean, strict=True)])
 
 
-def _describe(problem: Problem) -> tuple[Floats, Floats, Mask]:
-    """Each column's weighted mean and standard deviation, and whether it is constant."""
+def _describe(problem: Problem) -> tuple[Floats, Floats, Mask, float]:
+    """Each column's weighted mean, its sd and whether it is constant; and `deviance_offset`."""
     design, sample, weight = problem.design, problem.sample, problem.tally.weight
     # Measuring from the heaviest row loses no digits to a large mean.
-    heaviest = sample.design.take(np.array([sample.row_weights.argmax()]))
-    origin = heaviest.transposed_times(np.ones((1, 1)))[0] * design.is_dense
-    mean, square = problem.total(_moments, origin, weight)
-    if not np.isfinite(square.sum()):
+    origin = _row(sample.design, 0 if sample.weights is None else int(sample.weights.argmax()))
+    mean, square, offset = problem.total(_moments, origin, weight)
+    if not math.isfinite(square.sum()):
         problem.total(require_finite)
     variance = square - mean**2
     # Sparse columns cannot be measured from there, but few can be full enough to lose digits.
-    if len(full := np.flatnonzero((variance < CANCELLED * square) & ~design.is_dense)):
+    if len(full := ((variance < CANCELLED * square) & ~design.is_dense).nonzero()[0]):
         variance[full] = problem.total(_squared_deviations, full, mean[full]) / weight
     size = np.abs(origin + mean)
-    if len(odd := np.flatnonzero(~(square < np.inf) | ((square == 0) & (mean != 0)))):
+    if len(odd := (~(square < np.inf) | ((square == 0) & (mean != 0))).nonzero()[0]):
         raise InputError(
             f"column {odd[0] - design.intercept} is too large or small to square: rescale it"
         )
     sd = np.sqrt(np.maximum(variance, 0.0))
-    return origin + mean, sd, sd <= CONSTANT * size
+    return origin + mean, sd, sd <= CONSTANT * size, offset
 
 
-def _penalty(terms: Terms, predictors: int, scale: Floats) -> Penalty:
+def _penalty(terms: Terms, predictors: int, scale: Floats, strength: float) -> Penalty:
     """A group of columns is one group across the predictors, and weighs the root of its size."""
-    unit, group = np.ones(len(scale)) if terms.standardize else scale, None
-    lasso = terms.factor * terms.l1_ratio * unit
-    if terms.group is not None:
-        lasso = lasso * np.sqrt(np.bincount(terms.group))[terms.group]
-        alone = np.tile(terms.factor == 0, predictors)
-        own = len(scale) + np.arange(len(alone))
-        group = np.unique(
-            np.where(alone, own, np.tile(terms.group, predictors)), return_inverse=True
-        )[1]
-    ridge = terms.factor * (1 - terms.l1_ratio) * unit**2
-    arrays = np.tile([ridge, lasso, terms.lower / scale, terms.upper / scale], predictors)
-    return Penalty(arrays[0], arrays[1], arrays[2], arrays[3], group)
+    unit, factor, group = 1.0 if terms.standardize else scale, terms.factor * strength, terms.group
+    lasso, ridge = factor * (terms.l1_ratio * unit), factor * ((1 - terms.l1_ratio) * unit**2)
+    if group is not None:
+        lasso *= np.sqrt(np.bincount(group))[group]
+        alone = np.concatenate([factor == 0] * predictors)
+        own = np.arange(len(scale), len(scale) + len(alone))
+        group = renumbered(np.where(alone, own, np.concatenate([group] * predictors)))
+    arrays = [ridge, lasso, terms.lower / scale, terms.upper / scale]
+    ridge, lasso, lower, upper = np.tile(arrays, predictors) if predictors > 1 else arrays
+    return Penalty(ridge, lasso, lower, upper, group)

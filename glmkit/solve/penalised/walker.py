@@ -1,17 +1,23 @@
 """Solves one penalty after another on a fixed set of columns, each from where the last ended."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from glmkit.data.columns import Floats, Indices
 from glmkit.errors import ConvergenceError
-from glmkit.kernels import sweep
+from glmkit.kernels import sweep, walk
+from glmkit.kernels.walk import NO_GAIN, PATH_ACCURACY
 from glmkit.solve import boundary
 from glmkit.solve.newton import Goal, Run, minimise
-from glmkit.solve.objective import Ask, Point
+from glmkit.solve.objective import Ask, Objective, Point
+from glmkit.solve.penalised import compiled
+from glmkit.solve.penalised.compiled import Stage
 from glmkit.solve.penalised.inner import ProximalMetric
 from glmkit.solve.penalised.objective import PenalisedObjective
 from glmkit.solve.penalised.penalty import Penalty
@@ -19,17 +25,14 @@ from glmkit.solve.penalised.setup import Setup
 from glmkit.solve.problem import Block
 from glmkit.solve.starts import from_sample
 
-# A fit is promised within 1e-5·|coef| + 1e-6·max|coef|, and a path within 1e-6 of the objective.
-OWN_SHARE, LARGEST_SHARE = 3e-6, 3e-7
-PATH_ACCURACY = 2e-7
 MOST_STINTS = 20
 ANCHOR_FALL = 1e-3  # A parabola is anchored again once the objective has fallen to this share.
 LOSS_OVER_OBJECTIVE = 1e6  # Beyond this, the loss's rounding would show in the objective.
-NO_GAIN = 1e-20  # of the objective
+LONGEST_RUN = 200  # alphas in compiled code, where Python cannot notice Ctrl-C
+MOST_REFUSALS = 3  # runs in a row that solve nothing, after which no more are tried
 
 
-@dataclass(frozen=True, eq=False)
-class Stop:
+class Stop(NamedTuple):
     """The optimum at one alpha."""
 
     alpha: float
@@ -37,14 +40,18 @@ class Stop:
     coef: Floats  # (fitted, those columns), in working units
     deviance: float
     objective: float
-    losses: list[float]
+    losses: Floats  # on the way there, with NaN for a step that was taken back or never needed
     on_boundary: bool
 
-    def widened(self, shape: tuple[int, int]) -> Floats:
-        """The coefficients of every column."""
-        coef = np.zeros(shape)
-        coef[:, self.columns] = self.coef
-        return coef
+
+def widened(stops: Sequence[Stop], shape: tuple[int, int]) -> Floats:
+    """The coefficients (stops, fitted, columns) of every column."""
+    if all(len(stop.columns) == shape[1] for stop in stops):
+        return np.array([stop.coef for stop in stops])
+    coef = np.zeros((len(stops), *shape))
+    for own, stop in zip(coef, stops, strict=True):
+        own[:, stop.columns] = stop.coef
+    return coef
 
 
 def _excess(accuracy: float, coef: Floats, step: Floats, decrement: float) -> float:
@@ -57,37 +64,69 @@ class Walker:
 
     def __init__(self, setup: Setup, columns: Indices, coef: Floats, objective: float) -> None:
         whole, self.columns, self.objective = setup.problem, columns, objective
-        assert whole.free is not None
-        free, self.scale = whole.free[:, columns], setup.scale[columns]
-        self.problem = whole.map(
-            Block.narrowed, columns, whole.fitted, None if free.all() else free
-        )
-        places = np.arange(whole.free.size).reshape(whole.shape)[:, columns]
-        self.penalty = setup.penalty.take(places[free])
+        free, self.problem, self.penalty = whole.mask[:, columns], whole, setup.penalty
+        if whole.free is not None or len(columns) < whole.shape[1]:
+            held = None if free.all() else free
+            self.problem = whole.map(Block.narrowed, columns, whole.fitted, held)
+            places = np.arange(whole.mask.size).reshape(whole.shape)[:, columns]
+            self.penalty = setup.penalty.take(places[free])
+        column = columns[free.nonzero()[1]]
+        self.units = setup.scale[column], column >= whole.design.intercept
         # The null fit lies inside the valid range, and the given start may be on its edge.
-        self.inside, self.coef = (
-            np.clip(self.problem.flat(given[:, columns]), self.penalty.lower, self.penalty.upper)
-            for given in (setup.start, coef)
-        )
+        self.inside = self._allowed(setup.start)
+        self.coef = self.inside if coef is setup.start else self._allowed(coef)
         self.run: Run | None = None
-        self.reported: Point | None = None
+        self.reported = setup.null.point  # the last point that has a deviance
         self.passed: list[tuple[float, Floats]] = []
         self.anchor: Point | None = None
         self.wasted = 0.0  # the cost of the passes that a newer Hessian would have saved
         self.deviance_offset = setup.deviance_offset
 
+    def _allowed(self, coef: Floats) -> Floats:
+        flat = self.problem.flat(coef[:, self.columns])
+        return np.minimum(np.maximum(flat, self.penalty.lower), self.penalty.upper)
+
     def remember(self, passed: list[tuple[float, Floats]]) -> None:
         """Take in earlier alphas and their optima over all the columns."""
         self.passed = [(alpha, self.problem.flat(coef[:, self.columns])) for alpha, coef in passed]
 
+    def walk(self, stages: Sequence[Stage]) -> Iterator[Stop]:
+        """Solve the stages in turn: in compiled code where that can, and otherwise one by one."""
+        done, tries = 0, MOST_REFUSALS if compiled.is_small(self.problem) else 0
+        while done < len(stages):
+            stops = self._compiled(stages[done : done + LONGEST_RUN]) if tries > 0 else []
+            tries = MOST_REFUSALS if stops else tries - 1
+            yield from stops or [self.solve(*stages[done])]
+            done += len(stops) or 1
+
+    def _compiled(self, stages: Sequence[Stage]) -> list[Stop]:
+        problem, anchor, known = self.problem, None, self.reported
+        if problem.family.quadratic and not any(precise for _, precise in stages):
+            known = anchor = Objective(problem).evaluate(self.coef, Ask(stride=1, report=True))
+        elif known is None or not compiled.is_short(problem):
+            return []
+        half = (known.sums[sweep.DEVIANCE] - self.deviance_offset) / 2
+        rounding = known.sums[sweep.LOSS_SIZE] / LOSS_OVER_OBJECTIVE
+        limits = known.sums[sweep.LOSS] - half, max(rounding, ANCHOR_FALL * half if anchor else 0.0)
+        task = compiled.solve, self.penalty, stages, self.units, self.coef, *limits, anchor
+        walked = (problem.sample if anchor else problem).total(*task)
+        if not (done := len(walked.coef)):
+            return []
+        alphas, coefs = [alpha for alpha, _ in stages[:done]], walked.coef
+        self.passed = [*self.passed, *zip(alphas[-2:], coefs[-2:], strict=True)][-2:]
+        self.coef, self.objective, self.run = coefs[-1], float(walked.objective[-1]), None
+        matrices = problem.padded(coefs.T).T.reshape(done, *problem.shape)
+        values = walked.deviance.tolist(), walked.objective.tolist(), walked.losses
+        return list(map(Stop, alphas, repeat(self.columns), matrices, *values, repeat(False)))
+
     def solve(self, alpha: float, precise: bool) -> Stop:
         """The coefficients themselves are accurate if `precise`, and otherwise the objective."""
-        penalty = self.penalty.times(alpha)
+        penalty, guess = self.penalty.times(alpha), self._extrapolated(alpha)
         while True:
             accuracy = 0.0 if precise else PATH_ACCURACY * self.objective
-            objective = PenalisedObjective(self.problem, penalty, accuracy / 4)
-            objective.anchor = None if precise else self._anchor(objective)
-            objective.guess = self._extrapolated(alpha)
+            objective = PenalisedObjective(self.problem, penalty, accuracy / 4, guess=guess)
+            if self.problem.family.quadratic and objective.formed and not precise:
+                objective = objective.anchored(self._anchor(objective))
             goal = Goal(measure=self._error if precise else partial(_excess, accuracy))
             run, on_boundary = self._converge(objective, goal)
             deviance = self._deviance(objective, run)
@@ -96,13 +135,20 @@ class Walker:
                 self.passed = [*self.passed[-1:], (alpha, run.coef)]
                 coef = self.problem.matrix(run.coef)
                 return Stop(
-                    alpha, self.columns, coef, deviance, self.objective, run.losses, on_boundary
+                    alpha,
+                    self.columns,
+                    coef,
+                    deviance,
+                    self.objective,
+                    np.array(run.losses),
+                    on_boundary,
                 )
 
     def _deviance(self, objective: PenalisedObjective, run: Run) -> float:
         """It moves with the loss, so needs its own pass only once, or where rounding hides that."""
         point, known = run.point, self.reported
-        if known is None or point.sums[sweep.LOSS_SIZE] > LOSS_OVER_OBJECTIVE * self.objective:
+        largest = LOSS_OVER_OBJECTIVE * self.objective
+        if known is None or max(p.sums[sweep.LOSS_SIZE] for p in (point, known)) > largest:
             known = point if point.ask.report else objective.evaluate(point.coef, Ask(report=True))
         self.reported = known
         # The last step was not evaluated, and is too short to need more than its slope.
@@ -123,25 +169,15 @@ class Walker:
             np.where(guess * later > 0, guess, 0.0), self.penalty.lower, self.penalty.upper
         )
 
-    def _anchor(self, objective: PenalisedObjective) -> Point | None:
+    def _anchor(self, objective: PenalisedObjective) -> Point:
         """A quadratic loss needs no pass after the first, until its fall swamps the rounding."""
-        if not (self.problem.family.quadratic and objective.formed):
-            return None
         if self.anchor is None or self.objective < ANCHOR_FALL * self.anchor.loss:
             self.anchor = objective.evaluate(self.coef, Ask(stride=1, report=True))
         return self.anchor
 
     def _error(self, coef: Floats, step: Floats, decrement: float) -> float:
-        """How many times the promised accuracy a step is, in standard units and in the caller's."""
-        size, moved = (np.abs(self.problem.matrix(values)) for values in (coef + step, step))
-        worst, skip = 0.0, int(self.problem.design.intercept and size[:, 1:].any())
-        for unit in (1.0, self.scale):
-            largest = (size * unit)[:, skip:].max(initial=0.0)
-            allowed = OWN_SHARE * size * unit + LARGEST_SHARE * largest
-            worst = max(
-                worst,
-                np.divide(moved * unit, allowed, out=moved * 0, where=moved > 0).max(initial=0.0),
-            )
+        """How many times the promised accuracy a step is."""
+        worst = walk.error(coef, step, *self.units)
         # Where the optimum is not unique, steps may wander along it for no gain.
         return min(worst, _excess(NO_GAIN * self.objective, coef, step, decrement))
 
