@@ -78,7 +78,9 @@ class Formed:
     def sort_out(self, z: Floats, slope: Floats, penalty: Penalty, accuracy: float) -> bool:
         """Coordinate descent, for as long as a solve would take. True if that was enough."""
         sweeps = 3 + int(SWEEPS_PER_COLUMN * max(int(np.count_nonzero(z)), len(z) // 8))
-        return descent.descend(self.matrix, z, slope, penalty.shape, z.copy(), sweeps, accuracy)
+        slowed = descent.descend(self.matrix, z, slope, penalty.shape, z.copy(), sweeps, accuracy)
+        # A small matrix that `settle` left is nearly singular, where descent slows far too early.
+        return slowed and len(z) > SMALL
 
     def solve(self, chosen: Indices, bend: Bend, vector: Floats) -> Floats:
         matrix = self.matrix.take(chosen, 0).take(chosen, 1)
