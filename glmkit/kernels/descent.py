@@ -103,8 +103,12 @@ def descend(
     scratch: Floats,
     sweeps: int,
     accuracy: float,
+    slightest: float,
 ) -> bool:
-    """Sweep over the groups, updating z and slope. True if less than `accuracy` is left to gain."""
+    """Sweep over the groups, updating z and slope.
+
+    True if less than `accuracy` seems left to gain, and the last sweep gained under `slightest`.
+    """
     ridge, lasso, lower, upper, members, starts = penalty
     last = 0.0
     for sweep in range(sweeps):
@@ -122,7 +126,7 @@ def descend(
                 fall += curvature * (value - z[j]) ** 2
                 _move(hessian, z, slope, j, value)
         # The falls shrink about geometrically, so what is left is the sum of that series.
-        if fall == 0.0 or (fall < last and fall * last / (last - fall) < accuracy):
+        if fall == 0.0 or (fall < min(last, slightest) and fall * last / (last - fall) < accuracy):
             return True
         last = fall
     return False
@@ -256,5 +260,5 @@ def settle(
                 return True
             if not rise < 0:
                 break
-        descend(hessian, z, slope, penalty, move, 3 + attempt + size // 16, 0.0)
+        descend(hessian, z, slope, penalty, move, 3 + attempt + size // 16, 0.0, 0.0)
     return False

@@ -10,7 +10,7 @@ from functools import cached_property, reduce
 from operator import iadd
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, lapack
 
 from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.kernels import blocks, descent, sweep
@@ -26,6 +26,8 @@ MOST_PRODUCTS = 500
 PROXIMAL_STEPS = 4
 # A sweep of coordinate descent costs about as much as a factorisation of this many columns.
 SWEEPS_PER_COLUMN = 1 / 15
+HEADROOM = 20  # A path's promise is this many times the accuracy that descent aims at.
+SUPPORT_GROWTH = 1.3  # The least eigenvalue is measured again once the support has grown so much.
 SMALL = 160  # coefficients. Beyond this, LAPACK gains more than Python costs.
 
 
@@ -57,6 +59,8 @@ class Formed:
 
     def __init__(self, matrix: Floats) -> None:
         self.matrix = np.array(matrix, order="C")
+        # From the last solve: a bound on the least eigenvalue at a unit diagonal, and its size.
+        self.weakest, self.measured = 0.0, 0
 
     def times(self, vector: Floats) -> Floats:
         return self.matrix @ vector
@@ -78,14 +82,21 @@ class Formed:
     def sort_out(self, z: Floats, slope: Floats, penalty: Penalty, accuracy: float) -> bool:
         """Coordinate descent, for as long as a solve would take. True if that was enough."""
         sweeps = 3 + int(SWEEPS_PER_COLUMN * max(int(np.count_nonzero(z)), len(z) // 8))
-        slowed = descent.descend(self.matrix, z, slope, penalty.shape, z.copy(), sweeps, accuracy)
-        # A small matrix that `settle` left is nearly singular, where descent slows far too early.
-        return slowed and len(z) > SMALL
+        # A slow direction can hide beneath the quick ones. What is left along it is about a
+        # sweep's fall over the least eigenvalue, so descent is trusted only while that is known.
+        slightest = HEADROOM * accuracy * self.weakest
+        limits = sweeps, accuracy, slightest
+        slowed = descent.descend(self.matrix, z, slope, penalty.shape, z.copy(), *limits)
+        return slowed and penalty.support(z).sum() <= SUPPORT_GROWTH * self.measured
 
     def solve(self, chosen: Indices, bend: Bend, vector: Floats) -> Floats:
         matrix = self.matrix.take(chosen, 0).take(chosen, 1)
         bend.add_to(matrix, chosen)
-        return (factorise(matrix) or factorise_with_ridge(matrix)).solve(vector[chosen])
+        factor = factorise(matrix) or factorise_with_ridge(matrix)
+        if len(chosen) and not bend.penalty.smooth:
+            self.weakest = factor.definite * lapack.dpocon(factor.upper, 1.0)[0]
+        self.measured = len(chosen)
+        return factor.solve(vector[chosen])
 
 
 class Implicit:

@@ -54,9 +54,7 @@ class ProximalMetric:
     def _newton_move(self, z: Floats, slope: Floats) -> Floats:
         """Newton's step over the coefficients that are neither held at 0 nor at a bound."""
         penalty, norms = self.penalty, self.penalty.norms(z)
-        chosen = np.flatnonzero(
-            ((norms > 0) | (penalty.lasso == 0)) & (z > penalty.lower) & (z < penalty.upper)
-        )
+        chosen = np.flatnonzero(penalty.support(z))
         norms = np.where(norms > 0, norms, 1.0)
         tension = penalty.lasso / norms
         bend = Bend(penalty.ridge + tension, np.sqrt(tension) * z / norms, penalty)

@@ -72,6 +72,10 @@ class Penalty:
     def norms(self, z: Floats) -> Floats:
         return np.abs(z) if self.group is None else np.sqrt(self.group_sums(z * z))
 
+    def support(self, z: Floats) -> NDArray[np.bool_]:
+        """The coefficients that are neither held at 0 nor at a bound."""
+        return ((self.norms(z) > 0) | (self.lasso == 0)) & (z > self.lower) & (z < self.upper)
+
     def value(self, z: Floats) -> float:
         return self.change(np.zeros(len(z)), z)
 
