@@ -14,6 +14,7 @@ from glmkit.fitting import fit
 __all__ = ["GLMClassifier", "GLMRegressor"]
 
 _ARRAYS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+_OPTIONS = ("link", "alpha", "l1_ratio", "standardize", "penalty_factor", "groups", "bounds")
 
 
 class _GLM(BaseEstimator):
@@ -64,8 +65,8 @@ class _GLM(BaseEstimator):
 
     def _fit(self, X: Any, y: Any, weights: Any, offset: Any, family: Any) -> Any:
         """Fit, and return the coefficients (predictors, 1 + features)."""
-        options = self.get_params(deep=False) | {"family": family, "intercept": self.fit_intercept}
-        del options["fit_intercept"]
+        options = {name: getattr(self, name) for name in _OPTIONS}
+        options |= {"family": family, "intercept": self.fit_intercept}
         for name in ("penalty_factor", "bounds"):
             if isinstance(options[name], dict):
                 options[name] = {self._column(key): value for key, value in options[name].items()}

@@ -23,7 +23,7 @@ def minimise_penalised(problem: Problem, terms: Terms, alpha: float) -> Solution
 def solution(setup: Setup, alpha: float) -> Solution:
     (stop,) = screening.walk(setup, [alpha], precise=True)
     working, (coef,) = setup.problem, widened([stop], setup.problem.shape)
-    point = Objective(working).evaluate(working.flat(coef), Ask(report=True))
+    point = stop.point or Objective(working).evaluate(working.flat(coef), Ask(report=True))
     losses = stop.losses[~np.isnan(stop.losses)].tolist()
     return Solution(
         estimate(setup, stop), working, coef, None, None, point, losses, setup.null.limit

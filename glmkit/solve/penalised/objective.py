@@ -54,7 +54,7 @@ class PenalisedObjective(Objective):
         # The inner step needs a convex model, which only the expected curvature always gives.
         expected = not self.problem.family.convex
         point = super().evaluate(coef, Ask(ask.stride if self.formed else 0, expected, ask.report))
-        point.ask = ask if self.formed else ask._replace(stride=1)
+        point.ask = Ask(ask.stride if self.formed else 1, ask.expected, point.ask.report)
         if not self.formed:
             point.hessian = lambda: Implicit(self.problem, coef, expected)
         return self.priced(point)

@@ -18,6 +18,7 @@ from glmkit.solve.newton import Goal, Run, minimise
 from glmkit.solve.objective import Ask, Objective, Point
 from glmkit.solve.penalised import compiled
 from glmkit.solve.penalised.compiled import Stage
+from glmkit.solve.penalised.hessians import Formed, Implicit
 from glmkit.solve.penalised.inner import ProximalMetric
 from glmkit.solve.penalised.objective import PenalisedObjective
 from glmkit.solve.penalised.penalty import Penalty
@@ -28,6 +29,7 @@ from glmkit.solve.starts import from_sample
 MOST_STINTS = 20
 ANCHOR_FALL = 1e-3  # A parabola is anchored again once the objective has fallen to this share.
 LOSS_OVER_OBJECTIVE = 1e6  # Beyond this, the loss's rounding would show in the objective.
+NEGLIGIBLE = 1e-3  # of a fit's accuracy
 LONGEST_RUN = 200  # alphas in compiled code, where Python cannot notice Ctrl-C
 MOST_REFUSALS = 3  # runs in a row that solve nothing, after which no more are tried
 
@@ -42,6 +44,7 @@ class Stop(NamedTuple):
     objective: float
     losses: Floats  # on the way there, with NaN for a step that was taken back or never needed
     on_boundary: bool
+    point: Point | None = None  # the report on all the columns, if it needs no further pass
 
 
 def widened(stops: Sequence[Stop], shape: tuple[int, int]) -> Floats:
@@ -59,13 +62,26 @@ def _excess(accuracy: float, coef: Floats, step: Floats, decrement: float) -> fl
     return math.sqrt(decrement / accuracy) if accuracy else math.inf if decrement else 0.0
 
 
+def _hessian(run: Run) -> Formed | Implicit:
+    assert isinstance(run.model.metric, ProximalMetric)
+    return run.model.metric.hessian
+
+
+def _rise(run: Run) -> float:
+    """The loss's change over the last step, which was not evaluated. A product is too dear."""
+    step, hessian = run.coef - run.point.coef, _hessian(run)
+    bend = hessian.times(step) / 2 if isinstance(hessian, Formed) else 0.0
+    return float((run.point.gradient + bend) @ step)
+
+
 class Walker:
     """It keeps the last point and the last Hessian, so that a small step costs one pass."""
 
     def __init__(self, setup: Setup, columns: Indices, coef: Floats, objective: float) -> None:
         whole, self.columns, self.objective = setup.problem, columns, objective
         free, self.problem, self.penalty = whole.mask[:, columns], whole, setup.penalty
-        if whole.free is not None or len(columns) < whole.shape[1]:
+        self.is_whole = len(columns) == whole.shape[1]
+        if whole.free is not None or not self.is_whole:
             held = None if free.all() else free
             self.problem = whole.map(Block.narrowed, columns, whole.fitted, held)
             places = np.arange(whole.mask.size).reshape(whole.shape)[:, columns]
@@ -127,22 +143,35 @@ class Walker:
             objective = PenalisedObjective(self.problem, penalty, accuracy / 4, guess=guess)
             if self.problem.family.quadratic and objective.formed and not precise:
                 objective = objective.anchored(self._anchor(objective))
-            goal = Goal(measure=self._error if precise else partial(_excess, accuracy))
+            goal = Goal(
+                report=precise, measure=self._error if precise else partial(_excess, accuracy)
+            )
             run, on_boundary = self._converge(objective, goal)
             deviance = self._deviance(objective, run)
             assumed, self.objective = self.objective, deviance / 2 + penalty.value(run.coef)
             if precise or not self.objective < assumed / 2:
                 self.passed = [*self.passed[-1:], (alpha, run.coef)]
-                coef = self.problem.matrix(run.coef)
-                return Stop(
-                    alpha,
-                    self.columns,
-                    coef,
-                    deviance,
-                    self.objective,
-                    np.array(run.losses),
-                    on_boundary,
-                )
+                coef, losses = self.problem.matrix(run.coef), np.array(run.losses)
+                report = self._report(run) if precise and not on_boundary else None
+                values = deviance, self.objective, losses, on_boundary, report
+                return Stop(alpha, self.columns, coef, *values)
+
+    def _report(self, run: Run) -> Point | None:
+        """The last point, with its deviance carried over the last step.
+
+        Pearson's statistic cannot be, so a dispersion needs that step to be negligible.
+        """
+        point, step = run.point, run.coef - run.point.coef
+        if not (self.is_whole and point.ask.report and isinstance(_hessian(run), Formed)):
+            return None
+        if (
+            self.problem.family.has_dispersion
+            and self._error(point.coef, step, np.inf) > NEGLIGIBLE
+        ):
+            return None
+        sums = list(point.sums)
+        sums[sweep.DEVIANCE] += 2 * _rise(run)
+        return replace(point, sums=sums)
 
     def _deviance(self, objective: PenalisedObjective, run: Run) -> float:
         """It moves with the loss, so needs its own pass only once, or where rounding hides that."""
@@ -151,12 +180,7 @@ class Walker:
         if known is None or max(p.sums[sweep.LOSS_SIZE] for p in (point, known)) > largest:
             known = point if point.ask.report else objective.evaluate(point.coef, Ask(report=True))
         self.reported = known
-        # The last step was not evaluated, and is too short to need more than its slope.
-        rise = (
-            point.sums[sweep.LOSS]
-            - known.sums[sweep.LOSS]
-            + float(point.gradient @ (run.coef - point.coef))
-        )
+        rise = point.sums[sweep.LOSS] - known.sums[sweep.LOSS] + _rise(run)
         return max(known.sums[sweep.DEVIANCE] + 2 * rise - self.deviance_offset, 0.0)
 
     def _extrapolated(self, alpha: float) -> Floats | None:
@@ -215,8 +239,7 @@ class Walker:
     def _resume(self, objective: PenalisedObjective, goal: Goal) -> Run:
         last = self.run
         if last is not None and self.wasted <= objective.hessian_cost:
-            assert isinstance(last.model.metric, ProximalMetric)
-            metric = objective.proximal(last.model.metric.hessian)
+            metric = objective.proximal(_hessian(last))
             point = objective.priced(replace(last.point, hessian=None))
             run = minimise(objective, point, goal, replace(last.model, metric=metric))
             self.wasted += max(len(run.losses) - 2, 0) * objective.pass_cost
