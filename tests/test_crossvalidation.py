@@ -74,3 +74,17 @@ def test_a_class_that_one_fold_holds_alone_is_an_error():
 def test_bad_folds_are_refused(folds):
     with pytest.raises(glmkit.InputError, match="folds"):
         glmkit.cv(FORMULA, BIRTHS, family="bernoulli", folds=folds)
+
+
+@pytest.mark.parametrize(("rows", "noise"), [(60, 1.0), (60, 1e-6), (10_000, 1.0)])
+def test_a_gaussian_curve_is_the_held_out_squared_error(rows, noise):
+    random = np.random.default_rng(0)
+    X, fold, alphas = random.normal(50, size=(rows, 3)), np.arange(rows) % 5, [0.3, 1e-2, 1e-7]
+    y = X @ [1, -2, 0] + noise * random.normal(size=rows)
+    errors = np.empty((len(alphas), rows))
+    for own in fold == np.arange(5)[:, None]:
+        for error, alpha in zip(errors, alphas, strict=True):
+            fit = glmkit.fit(X[~own], y[~own], family="gaussian", alpha=alpha, l1_ratio=1)
+            error[own] = y[own] - fit.predict(X[own])
+    result = glmkit.cv(X, y, family="gaussian", folds=fold, alphas=alphas)
+    assert_allclose(result.deviance, (errors**2).mean(axis=1), rtol=1e-3)

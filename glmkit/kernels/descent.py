@@ -17,6 +17,7 @@ RELAXATION, PLAIN_SWEEPS = 1.5, 3
 MOST_ROUNDS = 30
 ENOUGH = 1e-3  # A round that adds less than this share to the model's fall is the last.
 TIE = 1e-11  # A coefficient that is pushed only this share harder than the lasso holds it stays.
+NO_MOVE = 1e-13  # A step of this share of the coefficients is rounding.
 WORK_ROWS = 4
 
 
@@ -191,9 +192,8 @@ def _cut_short(z: Floats, move: Floats, penalty: Shape, target: Floats) -> float
             target[j] = squares / inward if lasso[j] > 0 and inward > 0 else np.inf
             length = min(length, target[j])
             if move[j] != 0.0:  # A little too far, so that rounding cannot leave it short.
-                length = min(
-                    length, ((upper[j] if move[j] > 0 else lower[j]) - z[j]) / move[j] * (1 + TIE)
-                )
+                room = (upper[j] if move[j] > 0 else lower[j]) - z[j]
+                length = min(length, room / move[j] * (1 + TIE))
     for j in range(len(z)):
         value = 0.0 if target[j] <= length else z[j] + length * move[j]
         target[j] = min(max(value, lower[j]), upper[j])
@@ -245,18 +245,17 @@ def settle(
             length = _cut_short(z, move, penalty, target)
             for j in range(size):
                 move[j] = target[j] - z[j]
-            rise = change(penalty, z, move)
+            rise, negligible = change(penalty, z, move), accuracy
             for j in range(size):
                 rise += move[j] * (slope[j] + dot(hessian[j], move, size) / 2) if move[j] else 0.0
+                negligible += hessian[j, j] * (NO_MOVE * z[j]) ** 2
             if rise < 0:
                 fallen -= rise
                 for j in range(size):
                     _move(hessian, z, slope, j, target[j])
-            exact = piecewise_quadratic and length == 1 and rise < 0
-            small = decrement <= accuracy or (
-                length == 1 and rise < 0 and decrement <= ENOUGH * fallen
-            )
-            if (exact or small) and _is_held(z, slope, penalty):
+            enough = piecewise_quadratic or decrement <= ENOUGH * fallen
+            last = enough and length == 1 and rise < 0
+            if (last or decrement <= negligible) and _is_held(z, slope, penalty):
                 return True
             if not rise < 0:
                 break

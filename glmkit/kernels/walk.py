@@ -43,6 +43,26 @@ class Rows(NamedTuple):
     hessian: Floats
 
 
+class Goals(NamedTuple):
+    """What to solve, and how well."""
+
+    alphas: Floats
+    precise: NDArray[np.bool_]  # whether the coefficients must be accurate, or just the objective
+    scale: Floats  # of each coefficient, from standard units to the caller's
+    is_slope: NDArray[np.bool_]
+    least: float  # the loss at no deviance
+    smallest: float  # An objective below this is lost in the loss's rounding.
+
+
+class Start(NamedTuple):
+    """The first point, whose arrays are overwritten. Only a parabola needs more than `coef`."""
+
+    coef: Floats
+    gradient: Floats
+    hessian: Floats
+    loss: float
+
+
 _sweep_at = linking.caller(types.Tuple([types.uint64, types.int64, types.boolean]))
 _settle_at = linking.caller(types.boolean)
 _ADDRESSES: dict[Any, tuple[int, int]] = {}
@@ -106,28 +126,21 @@ def walk(
     code: tuple[int, int],
     rows: Rows,
     unit: Shape,
-    alphas: Floats,
-    precise: NDArray[np.bool_],
-    scale: Floats,
-    is_slope: NDArray[np.bool_],
-    coef: Floats,
-    gradient: Floats,
-    hessian: Floats,
-    loss: float,
-    least: float,
-    smallest: float,
+    goals: Goals,
+    start: Start,
     work: Floats,
     chosen: Indices,
     found: Floats,
     losses: Floats,
 ) -> int:
-    """Solve the alphas in turn, starting from `coef`. Returns how many it solved.
+    """Solve the alphas in turn, and return how many were solved. `unit` is the penalty at 1.
 
-    `code` is from `addresses`. With no rows, the loss is the parabola of the given derivatives.
-    `least` is the loss at no deviance, and an objective below `smallest` is lost in its rounding.
-    A row of `found` gets the coefficients, the deviance and the objective, and one of `losses` the
-    objective at each point visited. For m coefficients `work` is (m + WORK_ROWS, m) zeros.
+    `code` is from `addresses`. With no rows, the loss is the parabola through the start. A row of
+    `found` gets the coefficients, the deviance and the objective, and one of `losses` the objective
+    at each point visited. For m coefficients `work` is (m + WORK_ROWS, m) zeros.
     """
+    alphas, precise, scale, is_slope, least, smallest = goals
+    coef, gradient, hessian, loss = start
     size = len(coef)
     ridge, lasso, z, slope, step, zeros = work[0], work[1], work[2], work[3], work[4], work[5]
     rest = simd.carve(simd.address_of(work[6]), len(work) - 6, size)[0]

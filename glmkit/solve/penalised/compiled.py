@@ -51,20 +51,21 @@ def solve(
 ) -> Walked:
     """A task. With an `anchor` at `coef`, the loss is its parabola and no row is read.
 
-    See `walk.walk` for the rest.
+    See `walk.Goals` for the rest.
     """
     size, (alphas, precise) = len(coef), zip(*stages, strict=True)
     if anchor is None:
-        point = np.empty(size), np.empty((size, size)), 0.0
+        start = walk.Start(coef.copy(), np.empty(size), np.empty((size, size)), 0.0)
     else:
-        point = anchor.gradient.copy(), anchor.hessian.copy(), anchor.sums[sweep.LOSS]
-    work = np.zeros((size + walk.WORK_ROWS, size)), np.empty(size, np.intp)
+        derivatives = anchor.gradient.copy(), anchor.hessian.copy()
+        start = walk.Start(coef.copy(), *derivatives, anchor.sums[sweep.LOSS])
+    goals = walk.Goals(np.array(alphas, np.float64), np.array(precise), *units, least, smallest)
+    rows = _rows(block, block.design.rows if anchor is None else 0)
+    work, chosen = np.zeros((size + walk.WORK_ROWS, size)), np.empty(size, np.intp)
     found = np.empty((len(stages), size + 2))
     losses = np.full((len(stages), walk.MOST_PASSES), np.nan)
-    rows = _rows(block, block.design.rows if anchor is None else 0)
-    goals = np.array(alphas, np.float64), np.array(precise), *units
-    code, start = walk.addresses(rows, penalty.shape), (coef.copy(), *point, least, smallest)
-    done = walk.walk(code, rows, penalty.shape, *goals, *start, *work, found, losses)
+    code = walk.addresses(rows, penalty.shape)
+    done = walk.walk(code, rows, penalty.shape, goals, start, work, chosen, found, losses)
     return Walked(found[:done, :size], found[:done, size], found[:done, size + 1], losses[:done])
 
 

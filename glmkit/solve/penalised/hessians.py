@@ -16,18 +16,19 @@ from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.kernels import blocks, descent, sweep
 from glmkit.kernels.simd import TILE
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
+from glmkit.solve.penalised.conjugate import conjugate_gradients
 from glmkit.solve.penalised.penalty import Penalty
 from glmkit.solve.problem import Block, Problem
 from glmkit.threads import over_rows
 
 # Conjugate gradients stop at this share of the first residual. Newton does the rest.
 RESIDUAL = 0.02
-MOST_PRODUCTS = 500
 PROXIMAL_STEPS = 4
 # A sweep of coordinate descent costs about as much as a factorisation of this many columns.
 SWEEPS_PER_COLUMN = 1 / 15
-HEADROOM = 20  # A path's promise is this many times the accuracy that descent aims at.
+HEADROOM = 4  # A path aims at this many times the accuracy that its inner steps do.
 SUPPORT_GROWTH = 1.3  # The least eigenvalue is measured again once the support has grown so much.
+INVERSE_ITERATIONS = 3
 SMALL = 160  # coefficients. Beyond this, LAPACK gains more than Python costs.
 
 
@@ -59,7 +60,7 @@ class Formed:
 
     def __init__(self, matrix: Floats) -> None:
         self.matrix = np.array(matrix, order="C")
-        # From the last solve: a bound on the least eigenvalue at a unit diagonal, and its size.
+        # From the last solve: the least eigenvalue at a unit diagonal, and its size.
         self.weakest, self.measured = 0.0, 0
 
     def times(self, vector: Floats) -> Floats:
@@ -84,7 +85,8 @@ class Formed:
         sweeps = 3 + int(SWEEPS_PER_COLUMN * max(int(np.count_nonzero(z)), len(z) // 8))
         # A slow direction can hide beneath the quick ones. What is left along it is about a
         # sweep's fall over the least eigenvalue, so descent is trusted only while that is known.
-        slightest = HEADROOM * accuracy * self.weakest
+        # A group's steps are shorter, by up to its size.
+        slightest = HEADROOM * accuracy * self.weakest / penalty.largest_group
         limits = sweeps, accuracy, slightest
         slowed = descent.descend(self.matrix, z, slope, penalty.shape, z.copy(), *limits)
         return slowed and penalty.support(z).sum() <= SUPPORT_GROWTH * self.measured
@@ -94,9 +96,17 @@ class Formed:
         bend.add_to(matrix, chosen)
         factor = factorise(matrix) or factorise_with_ridge(matrix)
         if len(chosen) and not bend.penalty.smooth:
-            self.weakest = factor.definite * lapack.dpocon(factor.upper, 1.0)[0]
+            self.weakest = _least_eigenvalue(factor.upper) if factor.definite else 0.0
         self.measured = len(chosen)
         return factor.solve(vector[chosen])
+
+
+def _least_eigenvalue(upper: Floats) -> float:
+    """Of UᵀU, by inverse iteration. LAPACK's bound in the 1-norm can be many times too low."""
+    vector = np.cos(np.arange(len(upper)) ** 2.0)  # which has no pattern
+    for _ in range(INVERSE_ITERATIONS):
+        vector = lapack.dpotrs(upper, vector / np.linalg.norm(vector))[0]
+    return float(1 / np.linalg.norm(vector))
 
 
 class Implicit:
@@ -167,25 +177,14 @@ class Implicit:
         return False
 
     def solve(self, chosen: Indices, bend: Bend, vector: Floats) -> Floats:
-        """Preconditioned conjugate gradients, which stop early and at a flat direction."""
         free = np.zeros(len(vector), bool)
         free[chosen] = True
+
+        def product(direction: Floats) -> Floats:
+            return (self.times(direction) + bend.times(direction)) * free
+
         precondition = self._preconditioner(free, bend.diagonal - bend.u**2)
-        residual = vector * free
-        solution, direction = np.zeros(len(vector)), precondition(residual)
-        size = first = residual @ direction
-        for _ in range(MOST_PRODUCTS):
-            if not size > RESIDUAL**2 * first:
-                break
-            image = (self.times(direction) + bend.times(direction)) * free
-            if not (curvature := direction @ image) > 0:
-                break
-            solution += size / curvature * direction
-            residual -= size / curvature * image
-            eased = precondition(residual)
-            size, last = residual @ eased, size
-            direction = eased + size / last * direction
-        return solution[chosen]
+        return conjugate_gradients(product, precondition, vector * free, RESIDUAL)[chosen]
 
 
 def _held_at(block: Block, coef: Floats) -> Block:

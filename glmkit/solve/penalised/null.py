@@ -32,10 +32,12 @@ class Null:
 
 def fit(problem: Problem, plain: Indices, offset: float) -> Null:
     """`offset` is the problem's `deviance_offset`."""
-    if problem.family.convex and not problem.has_edge:
-        if found := _from_sample(problem, plain) or _from_average(problem, plain, offset):
-            return found
-    solution = maximise(problem.map(Block.narrowed, plain, problem.identified, None), False)
+    regular = problem.family.convex and not problem.has_edge
+    if regular and (found := _from_sample(problem, plain) or _from_average(problem, plain, offset)):
+        return found
+    solution = maximise(
+        problem.map(Block.narrowed, plain, problem.identified, None), information=False
+    )
     rest = solution.problem.map(_widened)
     objective = (solution.misfit[0] - (deviance_offset(rest) if solution.limit else offset)) / 2
     return Null(solution.estimate, rest, solution.point, objective, solution.limit)

@@ -21,7 +21,7 @@ class Penalty:
     """½ Σ ridge·z² + Σ lasso·‖z in the group‖, with lower ≤ z ≤ upper.
 
     Every array has a value for each coefficient. One in a group with others has no bounds,
-    and shares its `lasso` with them.
+    and shares its `ridge` and `lasso` with them.
     """
 
     ridge: Floats
@@ -60,6 +60,10 @@ class Penalty:
             return starts[:-1], starts
         order = self.group.argsort(kind="stable")
         return order, self.group[order].searchsorted(np.arange(self.group.max(initial=-1) + 2))
+
+    @property
+    def largest_group(self) -> int:
+        return 1 if self.group is None else int(np.diff(self.members[1]).max(initial=1))
 
     @cached_property
     def shape(self) -> descent.Shape:

@@ -64,7 +64,7 @@ class Setup:
         """
         scaled = coef * self.scale
         np.minimum(np.maximum(scaled, self.terms.lower, out=scaled), self.terms.upper, out=scaled)
-        scaled[..., 0] -= scaled @ self.shift
+        scaled[..., 0] -= np.einsum("...j,j", scaled, self.shift)  # BLAS would wake its threads.
         if len(self.start) > len(self.null.estimate.fitted):
             scaled[..., self.plain] -= scaled[..., self.plain].mean(axis=-2, keepdims=True)
         return scaled

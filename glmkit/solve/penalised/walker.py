@@ -14,7 +14,7 @@ from glmkit.errors import ConvergenceError
 from glmkit.kernels import sweep, walk
 from glmkit.kernels.walk import NO_GAIN, PATH_ACCURACY
 from glmkit.solve import boundary
-from glmkit.solve.newton import Goal, Run, minimise
+from glmkit.solve.newton import LAST_STEP_GAIN, Goal, Run, minimise
 from glmkit.solve.objective import Ask, Objective, Point
 from glmkit.solve.penalised import compiled
 from glmkit.solve.penalised.compiled import Stage
@@ -30,6 +30,7 @@ MOST_STINTS = 20
 ANCHOR_FALL = 1e-3  # A parabola is anchored again once the objective has fallen to this share.
 LOSS_OVER_OBJECTIVE = 1e6  # Beyond this, the loss's rounding would show in the objective.
 NEGLIGIBLE = 1e-3  # of a fit's accuracy
+LONGEST_UNCHECKED = 10  # times a path's accuracy, for a last step
 LONGEST_RUN = 200  # alphas in compiled code, where Python cannot notice Ctrl-C
 MOST_REFUSALS = 3  # runs in a row that solve nothing, after which no more are tried
 
@@ -60,6 +61,12 @@ def widened(stops: Sequence[Stop], shape: tuple[int, int]) -> Floats:
 def _excess(accuracy: float, coef: Floats, step: Floats, decrement: float) -> float:
     """How many times too long a step is, where the objective may miss by `accuracy`."""
     return math.sqrt(decrement / accuracy) if accuracy else math.inf if decrement else 0.0
+
+
+def _path_excess(accuracy: float, coef: Floats, step: Floats, decrement: float) -> float:
+    """A path's Hessian may be from an earlier alpha, so a long step is never left unchecked."""
+    excess = _excess(accuracy, coef, step, decrement)
+    return excess if excess < LONGEST_UNCHECKED else max(excess, LAST_STEP_GAIN + 1)
 
 
 def _hessian(run: Run) -> Formed | Implicit:
@@ -144,7 +151,7 @@ class Walker:
             if self.problem.family.quadratic and objective.formed and not precise:
                 objective = objective.anchored(self._anchor(objective))
             goal = Goal(
-                report=precise, measure=self._error if precise else partial(_excess, accuracy)
+                report=precise, measure=self._error if precise else partial(_path_excess, accuracy)
             )
             run, on_boundary = self._converge(objective, goal)
             deviance = self._deviance(objective, run)
