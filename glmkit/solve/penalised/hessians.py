@@ -15,7 +15,7 @@ from scipy.linalg import blas, lapack
 from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.kernels import blocks, descent, sweep
 from glmkit.kernels.simd import TILE
-from glmkit.solve.cholesky import factorise, factorise_with_ridge
+from glmkit.solve.cholesky import Factor, factorise, factorise_with_ridge
 from glmkit.solve.penalised.conjugate import conjugate_gradients
 from glmkit.solve.penalised.penalty import Penalty
 from glmkit.solve.problem import Block, Problem
@@ -26,8 +26,9 @@ RESIDUAL = 0.02
 PROXIMAL_STEPS = 4
 # A sweep of coordinate descent costs about as much as a factorisation of this many columns.
 SWEEPS_PER_COLUMN = 1 / 15
-HEADROOM = 4  # A path aims at this many times the accuracy that its inner steps do.
-SUPPORT_GROWTH = 1.3  # The least eigenvalue is measured again once the support has grown so much.
+HEADROOM = 8  # A hidden direction may hold this many times descent's aim: under half the promise.
+# The least eigenvalue is measured again once the support has grown so much, or after so many steps.
+SUPPORT_GROWTH, MOST_USES = 1.3, 40
 INVERSE_ITERATIONS = 3
 SMALL = 160  # coefficients. Beyond this, LAPACK gains more than Python costs.
 
@@ -53,15 +54,35 @@ class Bend:
             matrix += np.diag(self.diagonal[chosen]) - np.outer(u, u) * (group == group[:, None])
 
 
+@dataclass
+class Conditioning:
+    """The least eigenvalue at the last solve, under a unit diagonal. A path's Hessians share it."""
+
+    least: float = 0.0
+    size: int = 0
+    uses: int = 0
+
+    def measure(self, factor: Factor) -> None:
+        """By inverse iteration, as LAPACK's bound in the 1-norm can be many times too low."""
+        vector = np.cos(np.arange(len(factor.upper)) ** 2.0)  # which has no pattern
+        for _ in range(INVERSE_ITERATIONS):
+            vector = lapack.dpotrs(factor.upper, vector / np.linalg.norm(vector))[0]
+        self.least = float(1 / np.linalg.norm(vector)) if factor.definite else 0.0
+        self.size, self.uses = len(vector), 0
+
+    def still_holds(self, size: int) -> bool:
+        self.uses += 1
+        return size <= SUPPORT_GROWTH * self.size and self.uses <= MOST_USES
+
+
 class Formed:
     """The Hessian as a matrix, which BFGS updates keep useful as the coefficients move."""
 
     solves_in_a_row = 100
 
-    def __init__(self, matrix: Floats) -> None:
+    def __init__(self, matrix: Floats, conditioning: Conditioning | None = None) -> None:
         self.matrix = np.array(matrix, order="C")
-        # From the last solve: the least eigenvalue at a unit diagonal, and its size.
-        self.weakest, self.measured = 0.0, 0
+        self.conditioning = conditioning or Conditioning()
 
     def times(self, vector: Floats) -> Floats:
         return self.matrix @ vector
@@ -86,27 +107,18 @@ class Formed:
         # A slow direction can hide beneath the quick ones. What is left along it is about a
         # sweep's fall over the least eigenvalue, so descent is trusted only while that is known.
         # A group's steps are shorter, by up to its size.
-        slightest = HEADROOM * accuracy * self.weakest / penalty.largest_group
+        slightest = HEADROOM * accuracy * self.conditioning.least / penalty.largest_group
         limits = sweeps, accuracy, slightest
         slowed = descent.descend(self.matrix, z, slope, penalty.shape, z.copy(), *limits)
-        return slowed and penalty.support(z).sum() <= SUPPORT_GROWTH * self.measured
+        return slowed and self.conditioning.still_holds(int(penalty.support(z).sum()))
 
     def solve(self, chosen: Indices, bend: Bend, vector: Floats) -> Floats:
         matrix = self.matrix.take(chosen, 0).take(chosen, 1)
         bend.add_to(matrix, chosen)
         factor = factorise(matrix) or factorise_with_ridge(matrix)
         if len(chosen) and not bend.penalty.smooth:
-            self.weakest = _least_eigenvalue(factor.upper) if factor.definite else 0.0
-        self.measured = len(chosen)
+            self.conditioning.measure(factor)
         return factor.solve(vector[chosen])
-
-
-def _least_eigenvalue(upper: Floats) -> float:
-    """Of UᵀU, by inverse iteration. LAPACK's bound in the 1-norm can be many times too low."""
-    vector = np.cos(np.arange(len(upper)) ** 2.0)  # which has no pattern
-    for _ in range(INVERSE_ITERATIONS):
-        vector = lapack.dpotrs(upper, vector / np.linalg.norm(vector))[0]
-    return float(1 / np.linalg.norm(vector))
 
 
 class Implicit:

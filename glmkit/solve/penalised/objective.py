@@ -6,7 +6,7 @@ from typing import Any, Self
 from glmkit.data.columns import Floats
 from glmkit.kernels import sweep
 from glmkit.solve.objective import Ask, Metric, Objective, Point
-from glmkit.solve.penalised.hessians import Formed, Implicit
+from glmkit.solve.penalised.hessians import Conditioning, Formed, Implicit
 from glmkit.solve.penalised.inner import ProximalMetric
 from glmkit.solve.penalised.penalty import Penalty
 from glmkit.solve.problem import Problem
@@ -30,9 +30,11 @@ class PenalisedObjective(Objective):
         every: int = 1,
         anchor: Point | None = None,
         guess: Floats | None = None,
+        conditioning: Conditioning | None = None,
     ) -> None:
         super().__init__(problem, every)
         self.penalty, self.accuracy, self.anchor, self.guess = penalty, accuracy, anchor, guess
+        self.conditioning = conditioning
         size = len(problem.fitted) * problem.design.stored
         cost = self.hessian_cost + self.factor_cost
         self.formed = size <= LARGEST_MATRIX and (
@@ -46,7 +48,8 @@ class PenalisedObjective(Objective):
         return type(self)(self.problem, self.penalty, self.accuracy, every)
 
     def anchored(self, anchor: Point) -> Self:
-        return type(self)(self.problem, self.penalty, self.accuracy, self.every, anchor, self.guess)
+        hints = anchor, self.guess, self.conditioning
+        return type(self)(self.problem, self.penalty, self.accuracy, self.every, *hints)
 
     def evaluate(self, coef: Floats, ask: Ask) -> Point:
         if self.anchor is not None:
@@ -65,7 +68,7 @@ class PenalisedObjective(Objective):
         return replace(point, loss=point.sums[sweep.LOSS] + self.penalty.value(point.coef) + finite)
 
     def metric(self, point: Point, last: Any) -> tuple[Metric, bool]:
-        hessian = Formed(point.hessian) if self.formed else point.hessian()
+        hessian = Formed(point.hessian, self.conditioning) if self.formed else point.hessian()
         return self.proximal(hessian, first=last is None), True
 
     def proximal(self, hessian: Formed | Implicit, first: bool = True) -> ProximalMetric:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from glmkit.data.columns import Floats, Indices, Mask
+from glmkit.solve.penalised.hessians import Conditioning
 from glmkit.solve.penalised.setup import Setup, gradients
 from glmkit.solve.penalised.walker import Stop, Walker, widened
 
@@ -69,10 +70,11 @@ def _screened(setup: Setup, stages: list[tuple[float, bool]], objective: float) 
     held = np.zeros(problem.shape[1], bool)  # the columns of a try that failed
     entering = 0.0  # columns for each alpha
     passed: list[tuple[float, Floats]] = []
+    conditioning = Conditioning()
     while stages:
         columns = _likeliest(setup, coef, pressure, held, entering * length)
         walker = Walker(setup, columns, coef, objective)
-        walker.remember(passed)
+        walker.remember(passed, conditioning)
         used = coef[:, columns].any(axis=0)
         stops = _while_there_is_room(walker, stages[:length], int(used.sum()))
         entering = (stops[-1].coef.any(axis=0) & ~used).sum() / len(stops)

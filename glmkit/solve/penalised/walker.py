@@ -18,7 +18,7 @@ from glmkit.solve.newton import LAST_STEP_GAIN, Goal, Run, minimise
 from glmkit.solve.objective import Ask, Objective, Point
 from glmkit.solve.penalised import compiled
 from glmkit.solve.penalised.compiled import Stage
-from glmkit.solve.penalised.hessians import Formed, Implicit
+from glmkit.solve.penalised.hessians import Conditioning, Formed, Implicit
 from glmkit.solve.penalised.inner import ProximalMetric
 from glmkit.solve.penalised.objective import PenalisedObjective
 from glmkit.solve.penalised.penalty import Penalty
@@ -30,7 +30,8 @@ MOST_STINTS = 20
 ANCHOR_FALL = 1e-3  # A parabola is anchored again once the objective has fallen to this share.
 LOSS_OVER_OBJECTIVE = 1e6  # Beyond this, the loss's rounding would show in the objective.
 NEGLIGIBLE = 1e-3  # of a fit's accuracy
-LONGEST_UNCHECKED = 10  # times a path's accuracy, for a last step
+# times a path's accuracy. A last step this long keeps the promise even if it gains nothing.
+LONGEST_UNCHECKED = 3
 LONGEST_RUN = 200  # alphas in compiled code, where Python cannot notice Ctrl-C
 MOST_REFUSALS = 3  # runs in a row that solve nothing, after which no more are tried
 
@@ -74,10 +75,10 @@ def _hessian(run: Run) -> Formed | Implicit:
     return run.model.metric.hessian
 
 
-def _rise(run: Run) -> float:
-    """The loss's change over the last step, which was not evaluated. A product is too dear."""
+def _rise(run: Run, precise: bool) -> float:
+    """The loss's change over the last step, which was not evaluated. A path needs only a slope."""
     step, hessian = run.coef - run.point.coef, _hessian(run)
-    bend = hessian.times(step) / 2 if isinstance(hessian, Formed) else 0.0
+    bend = hessian.times(step) / 2 if precise and isinstance(hessian, Formed) else 0.0
     return float((run.point.gradient + bend) @ step)
 
 
@@ -102,6 +103,7 @@ class Walker:
         self.reported = setup.null.point  # the last point that has a deviance
         self.passed: list[tuple[float, Floats]] = []
         self.anchor: Point | None = None
+        self.conditioning = Conditioning()
         self.wasted = 0.0  # the cost of the passes that a newer Hessian would have saved
         self.deviance_offset = setup.deviance_offset
 
@@ -109,8 +111,9 @@ class Walker:
         flat = self.problem.flat(coef[:, self.columns])
         return np.minimum(np.maximum(flat, self.penalty.lower), self.penalty.upper)
 
-    def remember(self, passed: list[tuple[float, Floats]]) -> None:
-        """Take in earlier alphas and their optima over all the columns."""
+    def remember(self, passed: list[tuple[float, Floats]], conditioning: Conditioning) -> None:
+        """Take in earlier alphas, their optima over all the columns, and their conditioning."""
+        self.conditioning = conditioning
         self.passed = [(alpha, self.problem.flat(coef[:, self.columns])) for alpha, coef in passed]
 
     def walk(self, stages: Sequence[Stage]) -> Iterator[Stop]:
@@ -147,7 +150,9 @@ class Walker:
         penalty, guess = self.penalty.times(alpha), self._extrapolated(alpha)
         while True:
             accuracy = 0.0 if precise else PATH_ACCURACY * self.objective
-            objective = PenalisedObjective(self.problem, penalty, accuracy / 4, guess=guess)
+            objective = PenalisedObjective(
+                self.problem, penalty, accuracy / 4, guess=guess, conditioning=self.conditioning
+            )
             if self.problem.family.quadratic and objective.formed and not precise:
                 objective = objective.anchored(self._anchor(objective))
             goal = Goal(
@@ -177,7 +182,7 @@ class Walker:
         ):
             return None
         sums = list(point.sums)
-        sums[sweep.DEVIANCE] += 2 * _rise(run)
+        sums[sweep.DEVIANCE] += 2 * _rise(run, precise=True)
         return replace(point, sums=sums)
 
     def _deviance(self, objective: PenalisedObjective, run: Run) -> float:
@@ -187,7 +192,7 @@ class Walker:
         if known is None or max(p.sums[sweep.LOSS_SIZE] for p in (point, known)) > largest:
             known = point if point.ask.report else objective.evaluate(point.coef, Ask(report=True))
         self.reported = known
-        rise = point.sums[sweep.LOSS] - known.sums[sweep.LOSS] + _rise(run)
+        rise = point.sums[sweep.LOSS] - known.sums[sweep.LOSS] + _rise(run, precise=False)
         return max(known.sums[sweep.DEVIANCE] + 2 * rise - self.deviance_offset, 0.0)
 
     def _extrapolated(self, alpha: float) -> Floats | None:
