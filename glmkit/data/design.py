@@ -100,7 +100,9 @@ class Design:
     @cached_property
     def is_ones(self) -> NDArray[np.bool_]:
         """For each column, whether it is an intercept."""
-        found = np.isin(self._explicit()[2], self.later_ones)
+        found = np.zeros(len(self.is_dense), bool)
+        found[list(self.later_ones)] = True
+        found = found if self.chosen is None else found[self.chosen]
         found[:1] |= self.intercept
         return found
 

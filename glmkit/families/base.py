@@ -101,6 +101,10 @@ class Family(abc.ABC):
     def start(self, mean_statistic: float) -> float:
         """The η at which E[T] has this value, or some valid η if there is none."""
 
+    def rough_start(self, mean_statistic: float) -> float:
+        """An η near that one, where that is quicker to find."""
+        return self.start(mean_statistic)
+
     @abc.abstractmethod
     def recession(self, y: Floats) -> NDArray[np.int8]:
         """±1 where a row's loss falls steadily to a finite limit as η → ±∞, and otherwise 0."""

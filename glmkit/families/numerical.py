@@ -59,48 +59,60 @@ def first_outside(
     return None if allowed.all() else (int(allowed.argmin()), support)
 
 
-def invert(
-    mean: Callable[[Floats], Floats], targets: Floats, valid: tuple[float, float], interior: float
-) -> tuple[Floats, Mask]:
-    """The η at which a monotone `mean` takes each target, and whether there is one.
+class Inverse:
+    """From the values of a monotone `mean` back to η."""
 
-    Where there is none, the η is far towards the end at which the mean comes nearest.
-    """
-    table = np.unique(
-        np.add.outer([0.0, interior, *valid], np.concatenate([-DISTANCES, DISTANCES]))
-    )
-    table = table[(table > valid[0]) & (table < valid[1])]
-    means = mean(table)
-    table, means = table[np.isfinite(means)], means[np.isfinite(means)]
-    if means[0] == means[-1]:  # An even link, whose positive half serves.
-        table, means = table[table > 0], means[table > 0]
-    centre = min(int(np.searchsorted(table, interior)), len(table) - 2)
-    if means[centre] > means[centre + 1] or means[0] > means[-1]:
-        table, means = table[::-1], means[::-1]
-    means = np.maximum.accumulate(means)
-    inside = (targets > means[0]) & (targets < means[-1])
-    goals = targets.clip(means[0], means[-1])
-    upper = np.searchsorted(means, goals).clip(1, len(means) - 1)
-    a, b, at_a, at_b = (
-        table[upper - 1],
-        table[upper],
-        means[upper - 1] - goals,
-        means[upper] - goals,
-    )
-    b = np.where(at_a == 0, a, b)
-    active = np.flatnonzero((at_a != 0) & (at_b != 0))
-    for _ in range(MOST_STEPS):  # False position, with the Illinois rule against a stuck end.
-        if not active.size:
-            break
-        last, at_last = b[active], at_b[active]
-        new = last - at_last / (at_last - at_a[active]) * (last - a[active])
-        at_new = mean(new) - goals[active]
-        crossed = (at_new > 0) != (at_last > 0)
-        a[active] = np.where(crossed, last, a[active])
-        at_a[active] = np.where(crossed, at_last, at_a[active] / 2)
-        b[active], at_b[active] = new, at_new
-        active = active[(new != last) & (np.abs(at_new) > np.spacing(np.abs(goals[active])))]
-    return b, inside
+    def __init__(
+        self, mean: Callable[[Floats], Floats], valid: tuple[float, float], interior: float
+    ) -> None:
+        table = np.unique(
+            np.add.outer([0.0, interior, *valid], np.concatenate([-DISTANCES, DISTANCES]))
+        )
+        table = table[(table > valid[0]) & (table < valid[1])]
+        means = mean(table)
+        table, means = table[np.isfinite(means)], means[np.isfinite(means)]
+        if means[0] == means[-1]:  # An even link, whose positive half serves.
+            table, means = table[table > 0], means[table > 0]
+        centre = min(int(np.searchsorted(table, interior)), len(table) - 2)
+        if means[centre] > means[centre + 1] or means[0] > means[-1]:
+            table, means = table[::-1], means[::-1]
+        means = np.maximum.accumulate(means)
+        self.mean, self.table, self.means, self.interior = mean, table, means, interior
+
+    def roughly(self, target: float) -> float:
+        """An η whose mean is near the target, or some valid η if none has it."""
+        inside = self.means[0] < target < self.means[-1]
+        return float(np.interp(target, self.means, self.table)) if inside else self.interior
+
+    def exactly(self, targets: Floats) -> tuple[Floats, Mask]:
+        """The η at which the mean takes each target, and whether there is one.
+
+        Where there is none, the η is far towards the end at which the mean comes nearest.
+        """
+        mean, table, means = self.mean, self.table, self.means
+        inside = (targets > means[0]) & (targets < means[-1])
+        goals = targets.clip(means[0], means[-1])
+        upper = np.searchsorted(means, goals).clip(1, len(means) - 1)
+        a, b, at_a, at_b = (
+            table[upper - 1],
+            table[upper],
+            means[upper - 1] - goals,
+            means[upper] - goals,
+        )
+        b = np.where(at_a == 0, a, b)
+        active = np.flatnonzero((at_a != 0) & (at_b != 0))
+        for _ in range(MOST_STEPS):  # False position, with the Illinois rule against a stuck end.
+            if not active.size:
+                break
+            last, at_last = b[active], at_b[active]
+            new = last - at_last / (at_last - at_a[active]) * (last - a[active])
+            at_new = mean(new) - goals[active]
+            crossed = (at_new > 0) != (at_last > 0)
+            a[active] = np.where(crossed, last, a[active])
+            at_a[active] = np.where(crossed, at_last, at_a[active] / 2)
+            b[active], at_b[active] = new, at_new
+            active = active[(new != last) & (np.abs(at_new) > np.spacing(np.abs(goals[active])))]
+        return b, inside
 
 
 def mean_and_covariances(log_density: LogDensity, eta: Floats, support: Range) -> Floats:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -113,7 +114,7 @@ class PairFamily(SeveralPredictors):
         """Valid constant predictors near the best ones, by Fisher scoring on a sample of rows."""
         eta, free = np.array(self.link_code.interior), [0, 1]
         if self.code.first_is_mean:
-            eta[0], free = self.eta_of_mean(float(np.average(y, weights=weights))), [1]
+            eta[0], free = self._inverse.roughly(float(np.average(y, weights=weights))), [1]
         rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
         rows = rows[:: 1 + len(rows) // START_ROWS]
         y, shares = y[rows], np.ones(len(rows)) if weights is None else weights[rows]
@@ -136,20 +137,26 @@ class PairFamily(SeveralPredictors):
 
     def eta_of_mean(self, target: float) -> float:
         """The first predictor that gives this E[y], or a valid one if none does."""
+        found, inside = self._inverse.exactly(np.array([target]))
+        return float(found[0]) if inside[0] else self.link_code.interior[0]
+
+    @cached_property
+    def _inverse(self) -> numerical.Inverse:
+        """From E[y] to the first predictor."""
         first, second = self.link_code.interior
 
         def mean(eta: Floats) -> Floats:
             return self._moments(np.array([eta, np.full(len(eta), second)]))[MEAN]
 
-        found, inside = numerical.invert(mean, np.array([target]), self.eta_range, first)
-        return float(found[0]) if inside[0] else first
+        return numerical.Inverse(mean, self.eta_range, first)
 
 
 def _scoring_step(gradient: Floats, information: Floats, free: list[int]) -> Floats:
     step, scale = np.zeros(2), np.sqrt(information.diagonal()[free])
-    correlation = information[np.ix_(free, free)] / np.outer(scale, scale)
+    correlation = information[free][:, free] / scale / scale[:, None]
     if np.isfinite(correlation).all():
-        step[free] = -np.linalg.pinv(correlation) @ (gradient[free] / scale) / scale
+        inverse = np.linalg.pinv(correlation) if len(free) > 1 else correlation
+        step[free] = -inverse @ (gradient[free] / scale) / scale
     return step
 
 

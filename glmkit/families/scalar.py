@@ -1,8 +1,9 @@
 """A family with one linear predictor, built on a generated module."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,11 @@ class ScalarFamily(Family):
         return kernel(function, outputs)(first, first if y is None else y, self.constant_values)
 
     def unsupported(self, y: Floats) -> tuple[int, Range] | None:
-        return numerical.first_outside(self.code.support, y, self._can_fit)
+        return numerical.first_outside(self.code.support, y, self._can_fit_end)
+
+    @cached_property
+    def _can_fit_end(self) -> Callable[[float], bool]:
+        return cache(self._can_fit)
 
     def _can_fit(self, response: float) -> bool:
         if self.response == "proportion":
@@ -44,7 +49,7 @@ class ScalarFamily(Family):
     def start(self, mean_statistic: float) -> float:
         eta, (low, high) = np.nan, self.eta_range
         if self.link_code.start is None:
-            found, inside = self._eta_of_mean(np.array([mean_statistic], float))
+            found, inside = self._inverse.exactly(np.array([mean_statistic], float))
             eta = found[0] if inside[0] else np.nan
         else:
             with contextlib.suppress(ArithmeticError, ValueError):
@@ -52,7 +57,11 @@ class ScalarFamily(Family):
         mean_is_valid = self.link_code.mean_range[0] < mean_statistic < self.link_code.mean_range[1]
         return float(eta) if mean_is_valid and low < eta < high else self.link_code.interior
 
-    def _eta_of_mean(self, means: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    def rough_start(self, mean_statistic: float) -> float:
+        return (self.start if self.link_code.start else self._inverse.roughly)(mean_statistic)
+
+    @cached_property
+    def _inverse(self) -> numerical.Inverse:
         y = self.code.support.inner
 
         def mean(eta: Floats) -> Floats:
@@ -62,7 +71,7 @@ class ScalarFamily(Family):
                 np.isnan(loss), np.nan, self._run(self.link_code.mean_statistic, eta)[0]
             )
 
-        return numerical.invert(mean, means, self.eta_range, self.link_code.interior)
+        return numerical.Inverse(mean, self.eta_range, self.link_code.interior)
 
     def recession(self, y: Floats) -> NDArray[np.int8]:
         directions = np.zeros(len(y), np.int8)
@@ -102,7 +111,7 @@ class ScalarFamily(Family):
         if self.code.closed_deviance:
             return None
         distinct, rows = np.unique(y, return_inverse=True)
-        eta, inside = self._eta_of_mean(self.statistic(distinct))
+        eta, inside = self._inverse.exactly(self.statistic(distinct))
         loss = self.evaluate(self.score, eta, distinct)[0]
         # At an edge a mass gathers, and the loss tends to zero. A density has no bound there, and
         # zero stands in for it.

@@ -129,7 +129,7 @@ def bounded(family: Family, eta: Floats) -> Floats:
 def null_eta(
     family: Family, y: Floats, weights: Floats | None, fitted: NDArray[np.int64]
 ) -> Floats:
-    """The best constant predictors (predictors,), or valid ones if there are none."""
+    """Constant predictors (predictors,) at or near the best, or valid ones if there are none."""
     if is_categorical(family):
         counts = np.bincount(y.astype(np.intp), weights, family.predictors)
         shares = np.maximum(counts / counts.sum(), RAREST_SHARE)
@@ -140,11 +140,11 @@ def null_eta(
         return family.starts(y if weights is None else np.where(weights > 0, y, 0.0), weights)
     statistic = family.statistic(y)
     if weights is None:
-        return np.array([family.start(statistic.sum() / len(y))])
+        return np.array([family.rough_start(statistic.sum() / len(y))])
     total = statistic @ weights
     if not np.isfinite(total):  # A row without weight may hold anything.
         total = statistic[weights > 0] @ weights[weights > 0]
-    return np.array([family.start(total / weights.sum())])
+    return np.array([family.rough_start(total / weights.sum())])
 
 
 def mean_jacobian(family: Family, eta: Floats, dispersion: float) -> Floats:

@@ -73,5 +73,4 @@ def _row_meat(block: Block, coef: Floats, bread: Floats, power: float | None) ->
     if power is not None:
         rest = 1 - leverage(block, coef, bread)
         scores = np.where(rest > FULL_LEVERAGE, scores / rest**power, 0.0)
-    pairs = zip(*np.tril_indices(len(scores)), strict=True)
-    return block.assemble([block.design.gram(scores[a] * scores[b]) for a, b in pairs])
+    return block.assemble([block.design.gram(scores[a] * scores[b]) for a, b in block.pairs])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from glmkit.kernels import simd
 from glmkit.kernels.blocks import Floats, Storage
-from glmkit.kernels.jit import entry, inner
+from glmkit.kernels.jit import entry, inline, inner
 from glmkit.kernels.sweep import CURVATURE, LOSS, LOSS_SIZE, SCORE_SQUARES, Request, Response, sweep
 
 ROUNDING = 1e-13  # of the loss
@@ -20,7 +20,6 @@ WEAK_PIVOT = 1e-6
 # Steps are measured in a row's own standard deviations. After one of the first size the Hessian is
 # nearly the final one, and after one of the second a sample has no more to tell.
 STILL, SAMPLED = 1e-2, 0.15
-SHORTER = 0.5
 VECTORS = 3  # of scratch, besides the factor
 
 
@@ -38,6 +37,14 @@ class Plan(NamedTuple):
 
 
 NO_STEPS = Plan(0, 1, False, 0.0, 0, 0.0, np.empty((0, 3), np.int64), np.empty(0))
+
+
+def shortening(promise: float, rise: float) -> float:
+    """How much of a failed step to try next: near the least of the parabola that is known."""
+    return min(max(promise / (2 * (rise + promise)), 0.1), 0.5)
+
+
+_shortening = inline(shortening)
 
 
 @inner
@@ -136,7 +143,7 @@ def approach_and_sweep(
     for i in range(size):
         origin[i] = first[i] = flat[i]
     left, every, taken, arrived, stand_in = plan.sweeps, plan.every, 0, False, False
-    moved, lowest, length, spread = np.inf, np.inf, 0.0, 0.0
+    moved, lowest, length, spread, decrement = np.inf, np.inf, 0.0, 0.0, 0.0
     while True:
         fresh = not (plan.frugal and moved < STILL)
         curvature = plan.fallback if stand_in else request.curvature if fresh else 0
@@ -147,7 +154,8 @@ def approach_and_sweep(
         loss = totals[LOSS]
         valid = abs(loss) + totals[SCORE_SQUARES] < np.inf
         if length and not (valid and loss <= lowest + ROUNDING * totals[LOSS_SIZE]):
-            left, length = max(left - 1, 0), length * SHORTER if left > 1 else 0.0
+            share = _shortening(length * decrement, loss - lowest) if valid else 0.5
+            left, length = max(left - 1, 0), length * share if left > 1 else 0.0
             moved, arrived, taken = np.inf, False, max(taken - (not left), 0)
         elif not left:
             return checksum, taken, arrived

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmkit.data.columns import Floats
-from glmkit.families.shape import null_eta
 from glmkit.solve.basis import Basis
 from glmkit.solve.newton import TOLERANCE, Goal
 from glmkit.solve.problem import Block, Problem
@@ -25,8 +24,11 @@ def touches(problem: Problem, coef: Floats) -> bool:
     if not problem.has_edge:
         return False
     sample = problem.sample
-    present = sample.row_weights > 0
-    size = np.abs(sample.eta(coef)[0]).max(where=present, initial=0.0)
+    present, eta = sample.row_weights > 0, sample.eta(coef)[0]
+    size = np.abs(eta).max(where=present, initial=0.0)
+    low, high = problem.family.eta_range
+    if problem.in_memory and min(eta.min() - low, high - eta.max()) > TOUCHING * max(size, 1.0):
+        return False
     return problem.total(_touches, coef, max(size, not sample.y[present].any())) > 0
 
 
@@ -75,7 +77,7 @@ def goal(nudge: float) -> Goal:
 def nudged(problem: Problem, nudge: float) -> Problem:
     """Each row mixed with a little of the average response, however light the row is."""
     family, sample, tally = problem.family, problem.sample, problem.tally
-    centre = family.mean(null_eta(family, sample.y, sample.weights, problem.fitted)[:, None])
+    centre = family.mean(sample.null_eta[:, None])
     return problem.map(_Nudged.of, nudge, centre[0, 0], tally.weight / tally.rows)
 
 

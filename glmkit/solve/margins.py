@@ -47,7 +47,7 @@ class Margins:
 
     def gram(self, chosen: Mask) -> Floats:
         block, pairs = self.block, []
-        for a, b in zip(*np.tril_indices(len(block.fitted)), strict=True):
+        for a, b in block.pairs:
             weights = np.zeros(block.design.rows)
             for margins, rows in self._kinds:
                 if (products := margins[:, a] * margins[:, b]).any():

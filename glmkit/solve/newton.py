@@ -10,6 +10,7 @@ import numpy as np
 from glmkit.data.columns import Floats
 from glmkit.families.shape import is_paired
 from glmkit.kernels import sweep
+from glmkit.kernels.approach import shortening
 from glmkit.solve import schedule
 from glmkit.solve.cholesky import Factor
 from glmkit.solve.objective import EPSILON, Ask, Metric, Objective, Point
@@ -219,9 +220,8 @@ def line_search(
             room = objective.problem.room(point.coef, step)
             length = min(length, 2 * TO_THE_EDGE * room) if room > 0 else length
         blocked |= not trial.valid
-        # The minimum of the parabola through what is known, within limits.
-        share = length * decrement / (2 * (rise + length * decrement)) if trial.valid else 0.5
+        share = shortening(length * decrement, rise) if trial.valid else 0.5
         longest = LONGEST_RETRY * (1 + np.abs(point.coef).max()) / np.abs(step).max()
-        length = min(length * min(max(share, 0.1), 0.5), longest)
+        length = min(length * share, longest)
         ask = Ask(ask.stride)
     return None, blocked

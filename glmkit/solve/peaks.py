@@ -1,7 +1,8 @@
 """Looks for a higher peak, where the likelihood is not concave.
 
 Rival peaks come from fitting different rows well, so each start is a fit to a few random rows. With
-plenty of rows, a few starts that all lead back to the known peak are enough.
+plenty of rows, a few starts that all lead back to the known peak are enough. Any sign of
+another peak brings more.
 """
 
 from collections.abc import Iterator
@@ -22,10 +23,12 @@ MOST_RIVALS, FEWEST_RIVALS = 12, 2
 RIVALS_COST = 4e6  # nanoseconds of passes to share among them
 PLENTY = 15  # rows for each coefficient, from which one rival in `FIRST_LOOK` may be enough
 FIRST_LOOK = 3
+DRAWS = 4  # sets of rivals, where they are cheap and there is more than one peak
 RIVAL_SHARES = (1.0, 0.7, 0.5, 0.3, 0.1)
 SAME_PEAK = 1e-9  # Losses closer than this, relatively, belong to one peak.
 # In standard errors: near enough for a start, and to compare one peak with another.
 LOOSELY, ROUGHLY = 0.3, 1e-2
+FEW_SWEEPS = 14  # A few rows are often separated, and more steps would only lead far away.
 SCOUT_ROWS_PER_COEFFICIENT = 100
 
 
@@ -42,16 +45,21 @@ def better_peak(objective: Objective, run: Run) -> Floats | None:
         found = better_peak(scout, descend(scout, Goal(ROUGHLY), [problem.matrix(home.coef)]))
         rounds = iter([[] if found is None else [problem.flat(found)]])
     else:
-        rounds = _starts(objective, sample, present)
+        cheap = objective.pass_cost * MOST_RIVALS < RIVALS_COST
+        seeds = range(DRAWS if cheap else 1)
+        rounds = (some for seed in seeds for some in _starts(objective, sample, present, seed))
 
     best, same = home, SAME_PEAK * home.sums[sweep.LOSS_SIZE] + noise(objective, home, run.model)
-    for starts in rounds:
+    several = False  # whether another peak has been seen
+    for tried, starts in enumerate(rounds):
         rivals = [rival for start in starts if (rival := _climb(objective, home, start))]
         for point, converged in rivals:
             # A second predictor can give a spike with no top, which is not an estimate.
             if point.loss < best.loss - same and (converged or not paired):
                 best = point
-        if len(rivals) == len(starts) and all(_is_at(home, point) for point, _ in rivals):
+        elsewhere = [converged for point, converged in rivals if not _is_at(home, point)]
+        several |= any(elsewhere)
+        if not several and (tried or (len(rivals) >= FEWEST_RIVALS and not elsewhere)):
             break
     return None if best is home else problem.matrix(best.coef)
 
@@ -65,13 +73,15 @@ def _is_at(home: Point, point: Point) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _draws(rows: int, sizes: tuple[int, ...]) -> Indices:
+def _draws(rows: int, sizes: tuple[int, ...], seed: int = 0) -> Indices:
     """Random sets of rows of these sizes, one after another."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     return np.concatenate([np.sort(random.choice(rows, size, replace=False)) for size in sizes])
 
 
-def _starts(objective: Objective, block: Block, present: Indices) -> Iterator[list[Floats]]:
+def _starts(
+    objective: Objective, block: Block, present: Indices, seed: int
+) -> Iterator[list[Floats]]:
     """Fits to a few rows: those for a first look, and then the others."""
     count = min(max(int(RIVALS_COST / objective.pass_cost), FEWEST_RIVALS), MOST_RIVALS)
     least = block.size + 1
@@ -79,13 +89,16 @@ def _starts(objective: Objective, block: Block, present: Indices) -> Iterator[li
     if is_paired(block.family):  # With fewer rows than this, the variance usually collapses.
         sizes = [max(size, 3 * block.size) for size in sizes[::2]]
     sizes = [min(size, max(len(present) * 3 // 4, 1)) for size in sizes]
-    drawn, ends = block.take(present[_draws(len(present), tuple(sizes))]), np.cumsum(sizes).tolist()
+    drawn, ends = (
+        block.take(present[_draws(len(present), tuple(sizes), seed)]),
+        np.cumsum(sizes).tolist(),
+    )
     few, level = Objective(drawn), block.flat(next(candidates(block)))
 
     def fit(k: int) -> Floats | None:
         rows = range(ends[k] - sizes[k], ends[k])
         if (plan := schedule.plan(few, LOOSELY / sizes[k] ** 0.5)).sweeps:
-            point = few.evaluate(level, Ask(1, plan=plan, rows=rows))
+            point = few.evaluate(level, Ask(1, plan=plan._replace(sweeps=FEW_SWEEPS), rows=rows))
             return point.coef if point.valid else None
         alone = Objective(drawn.take(np.array(rows)))
         point = alone.evaluate(level, Ask(stride=1))

@@ -16,7 +16,7 @@ from glmkit.data.design import Design, Outline
 from glmkit.data.sources import Largest, Source
 from glmkit.data.weights import Tally
 from glmkit.families import Family
-from glmkit.families.shape import is_paired
+from glmkit.families.shape import is_paired, null_eta
 from glmkit.kernels.sweep import Response
 
 Result = TypeVar("Result")
@@ -121,6 +121,11 @@ class Problem(abc.ABC):
         """Where each fitted predictor's own curvature is, in a kernel's lower triangle."""
         return self.fitted * (self.fitted + 1) // 2 + self.fitted
 
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        """The lower triangle of the fitted predictors: (0, 0), (1, 0), (1, 1), (2, 0), ..."""
+        return [(a, b) for a in range(len(self.fitted)) for b in range(a + 1)]
+
     @cached_property
     def size(self) -> int:
         """The number of free coefficients."""
@@ -155,21 +160,23 @@ class Problem(abc.ABC):
         return coef
 
     def assemble(self, blocks: list[Floats]) -> Floats:
-        """The matrix over the free coefficients, from one symmetric block (columns, columns) for
-        each pair of fitted predictors, in the order (0, 0), (1, 0), (1, 1), (2, 0), ..."""
+        """The matrix over the free coefficients, from a symmetric one for each of the `pairs`."""
         predictors, columns = self.shape
         if predictors == 1:
             matrix = blocks[0]
         else:
             grid = np.empty((predictors, columns, predictors, columns))
-            for a, b, block in zip(*np.tril_indices(predictors), blocks, strict=True):
+            for (a, b), block in zip(self.pairs, blocks, strict=True):
                 grid[a, :, b] = grid[b, :, a] = block
             matrix = grid.reshape(predictors * columns, predictors * columns)
         return self.restricted(matrix)
 
     def restricted(self, matrix: Floats) -> Floats:
         """A matrix over all the coefficients, cut down to the free ones."""
-        return matrix if self.free is None else matrix[np.ix_(*[self.free.reshape(-1)] * 2)]
+        if self.free is None:
+            return matrix
+        free = self.free.reshape(-1)
+        return matrix[free][:, free]
 
     def padded(self, vectors: Floats) -> Floats:
         """Vectors (free coefficients, k) with zeros for the other coefficients."""
@@ -221,6 +228,11 @@ class Block(Problem):
         """The weight of one copy of each row."""
         weights, frequency = self.row_weights, self.extras.get("frequency")
         return weights if frequency is None else weights / np.where(frequency > 0, frequency, 1.0)
+
+    @cached_property
+    def null_eta(self) -> Floats:
+        """Constant predictors at or near the best ones, without the offset."""
+        return null_eta(self.family, self.y, self.weights, self.fitted)
 
     @cached_property
     def offset_size(self) -> float:

@@ -42,7 +42,7 @@ def plan(objective: Objective, accuracy: float = ARRIVED) -> Plan:
     leap, frugal = LONGEST_LEAP if is_paired(family) else math.inf, objective.hessian_cost > 1e4
     if family.quadratic:
         return Plan(1, 1, False, math.inf, 0, leap, *objective.entries)
-    sweeps = PLANNED_SWEEPS * (1 if family.convex else 2)
+    sweeps = PLANNED_SWEEPS * (1 if family.convex else 4)
     return Plan(sweeps, every, frugal, accuracy, fallback, leap, *objective.entries)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from glmkit.data.columns import Floats
 from glmkit.errors import ConvergenceError
-from glmkit.families.shape import null_eta
 from glmkit.kernels import sweep
 from glmkit.kernels.approach import NO_STEPS
 from glmkit.solve import schedule
@@ -110,7 +109,7 @@ def candidates(problem: Problem) -> Iterator[Floats]:
     design, family, sample = problem.design, problem.family, problem.sample
     if sample.weights is not None and not sample.weights.any():  # All of it is separated.
         sample = replace(sample, weights=None)
-    level = null_eta(family, sample.y, sample.weights, problem.fitted)[problem.fitted]
+    level = sample.null_eta[problem.fitted]
     offset = None if sample.offset is None else sample.offset[problem.fitted]
     if family.response == "ordered":  # All move together, to where a cut that is not free is held.
         for k in 1 + np.flatnonzero(~problem.mask[1:].any(axis=1))[:1]:

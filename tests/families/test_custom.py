@@ -126,7 +126,9 @@ def test_the_numerical_mean_finds_distant_peaks_and_divergence(distribution, sup
 
 def test_numerical_inversion_says_which_means_are_out_of_reach():
     targets = np.array([-1.0, 1e-30, 0.3, 0.999, 2.0])
-    eta, inside = numerical.invert(lambda x: special.expit(-x), targets, (-np.inf, np.inf), 0.0)
+    eta, inside = numerical.Inverse(lambda x: special.expit(-x), (-np.inf, np.inf), 0.0).exactly(
+        targets
+    )
     assert inside.tolist() == [False, True, True, True, False]
     np.testing.assert_allclose(eta[inside], -special.logit(targets[inside]), rtol=1e-12)
 
