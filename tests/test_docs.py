@@ -1,9 +1,14 @@
 """The examples in the docs run, and print what the docs say."""
 
+import dataclasses
+import inspect
 import re
 from pathlib import Path
 
 import pytest
+
+import derivations
+import glmkit
 
 ROOT = Path(__file__).parent.parent
 # A Python block, and the text block straight after it if there is one.
@@ -39,3 +44,20 @@ def test_links_lead_to_files(page):
         r"\]\((?!https?:)([\w./-]+\.\w+)(?:#[\w-]*)?\)", page.read_text(encoding="utf-8")
     )
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_page_has_every_public_name_member_and_keyword():
+    words = set(re.findall(r"\w+", (ROOT / "docs/api.md").read_text(encoding="utf-8")))
+    X, y = [[1], [2], [3], [4], [5], [6]], [0, 1, 0, 0, 1, 1]
+    chosen = glmkit.cv(X, y, family="bernoulli", folds=2, alphas=2)
+    results = chosen, chosen.path, chosen.fit, glmkit.svm(X, y, alpha=1)
+    calls = glmkit.fit, glmkit.path, glmkit.cv, glmkit.load, glmkit.Fit.predict
+    names = [
+        *glmkit.__all__,
+        *glmkit.plot.__all__,
+        *derivations.__all__,
+        *(name for result in results for name in dir(result)),
+        *(field.name for field in dataclasses.fields(glmkit.Perceptron)),
+        *(name for call in calls for name in inspect.signature(call).parameters),
+    ]
+    assert {name for name in names if name[0] != "_"} - words <= {"self"}
