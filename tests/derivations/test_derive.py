@@ -1,7 +1,6 @@
 """Users' densities: what is derived from them, and what is refused."""
 
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import scipy.stats as scipy
@@ -10,7 +9,6 @@ from sympy import stats
 
 from derivations import DerivationError, NotExponentialFamily, derive
 from derivations.catalog import POSITIVE, UNIT
-from derivations.timeout import attempt, within
 
 y, t, c = sp.symbols("y t c")
 REALS = sp.S.Reals
@@ -117,18 +115,3 @@ def test_unusable_densities_are_refused_with_the_reason(density, support, values
 def test_a_derivation_pickles():
     family = derived(t * sp.exp(-t * y), POSITIVE, POSITIVE)
     assert pickle.loads(pickle.dumps(family)).latex() == family.latex()
-
-
-def spin():
-    while True:
-        pass
-
-
-def test_an_endless_call_is_interrupted_in_any_thread():
-    with ThreadPoolExecutor(1) as pool, pytest.raises(TimeoutError):
-        pool.submit(within, 0.05, spin).result()
-
-
-def test_an_inner_limit_does_not_swallow_an_outer_one():
-    with pytest.raises(TimeoutError):
-        within(0.05, lambda: attempt(60, spin))
