@@ -25,10 +25,12 @@ def unit_deviance(subject: Subject, by_mean: Predictor) -> str:
     texts = saturated.mixtures({"saturated": [term.loss for term in saturated.regular_terms]})
     if subject.form.log_base_measure is not None and not _finite_at_edges(saturated, texts):
         texts["saturated"] = f"finite_or_zero({texts['saturated']})"
+    if subject.centre:
+        texts["shift"] = source(subject.centre.shift)
     summary = "Twice the loss in excess of the saturated fit's."
     arguments = ["loss", *subject.gaps(MEAN), *saturated.arguments[1:]]
     arguments[arguments.index("y")] = saturated.statistic_name
-    result = "2 * (loss - saturated)"
+    result = f"2 * (loss{' + shift' * bool(subject.centre)} - saturated)"
     return emit.function("unit_deviance", arguments, summary, texts, result, _nearby(saturated))
 
 
@@ -64,10 +66,7 @@ def _nearby(saturated: Operations) -> list[str]:
         parts.append(f"({weight}) * " * (weight != "1") + f"excess_{term.label}")
     lines += emit.statement("excess", " + ".join(parts), depth=2)
     condition = " and ".join(f"comparable({name}, {source(own[name])})" for name in gaps)
-    return [
-        f"if {condition}:",
-        *(emit.INDENT + line for line in [*lines, "return 2 * abs(excess)"]),
-    ]
+    return [f"if {condition}:", *emit.indented([*lines, "return 2 * abs(excess)"])]
 
 
 def _difference(piece: sp.Expr, t: sp.Symbol) -> sp.Expr | None:

@@ -29,9 +29,9 @@ _PROVIDERS = {
         "stirling_slope trigamma zeta"
     ),
     "glmkit.kernels.stable": (
-        "arccot comparable complement exp_integral exp_product exprel finite_or_zero log_gap "
-        "log_ratio minus_log polynomial power_difference power_integral quotient raised scratch "
-        "softmax tail weighted"
+        "arccot comparable complement exp_integral exp_product exprel finite_or_zero "
+        "log_gap log_ratio minus_log polynomial power_difference power_integral quotient raised "
+        "scratch short_rise softmax tail weighted"
     ),
 }
 RUNTIME = {name: module for module, names in _PROVIDERS.items() for name in names.split()}
@@ -115,6 +115,16 @@ def _text(tree: ast.expr) -> str:
 def statement(target: str, text: str, depth: int) -> list[str]:
     """The lines of an assignment that will be indented `depth` times."""
     return _wrapped(f"{target} = ", _text(ast.parse(text, mode="eval").body), depth)
+
+
+def assignment(target: str, text: str) -> list[str]:
+    """The lines of an assignment in a function's body, which may branch."""
+    return _assignment(target, ast.parse(text, mode="eval").body)
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    """The lines, one level further in."""
+    return [INDENT + line for line in lines]
 
 
 def _assignment(target: str, tree: ast.expr) -> list[str]:

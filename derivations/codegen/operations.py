@@ -144,7 +144,12 @@ class Operations:
         quantities = {"loss": [term.loss for term in self.regular_terms]}
         if gradient:
             quantities["gradient"] = [self.slope(term.loss) for term in self.terms]
-        return self.mixtures(quantities)
+        texts = self.mixtures(quantities)
+        if self.subject.centre:
+            texts |= self.stable({"log_mean": self.at(sp.log(self.subject.form.parameter))})
+            arguments = ", ".join([texts.pop("loss"), "log_mean", *self.arguments[1:]])
+            texts["loss"] = f"centred({arguments})"
+        return texts
 
     def score(self) -> str:
         valid = emit.inside(self.predictor.grid)

@@ -15,6 +15,7 @@ import sympy as sp
 
 from derivations.approximations import SMALL_EXPONENT
 from derivations.catalog import Distribution, ScalarEntry
+from derivations.codegen.centre import Centre, Y, centre
 from derivations.codegen.emit import RUNTIME
 from derivations.codegen.grid import Constants, Grid
 from derivations.codegen.printing import power_integral
@@ -24,7 +25,7 @@ from derivations.form import ExponentialForm, exponential_form, fix
 # Short words that generated code uses for its own variables; longer ones all have an underscore.
 LOCALS = (
     "eta t y loss gradient curvature information mean residual precision saturated total "
-    "parameter solution excess bend pearson statistic variance math x"
+    "parameter solution excess bend pearson statistic variance math x centred near shift tilt"
 )
 # How far into an unbounded support to look for a statistic outside the range of the mean.
 FAR_RESPONSE = 10**6
@@ -64,10 +65,14 @@ class Subject:
 
     @functools.cached_property
     def form(self) -> ExponentialForm:
-        """The exponential form, for one trial."""
+        """The exponential form, for one trial, and at a constant that needs a form of its own."""
         if self.trials:
             return exponential_form(fix(self.entry, self.trials, 1))
-        return self.known_form or exponential_form(self.entry)
+        form = self.known_form or exponential_form(self.entry)
+        for constant, number in form.special_constants if self.entry.constants else ():
+            if list(self.values[constant.name]) == [float(number)]:
+                return exponential_form(fix(self.entry, constant, number))
+        return form
 
     @functools.cached_property
     def constants(self) -> dict[sp.Symbol, sp.Symbol]:
@@ -157,9 +162,26 @@ class Subject:
         label = "at_zero" if anchor == 0 else "at_edge"
         return [at(label, sp.S.One, anchor), Term("per_unit", STATISTIC - anchor, -natural)]
 
+    @property
+    def _may_be_singular(self) -> bool:
+        """Whether a constant that is given at run time can make the form divide by zero."""
+        return len(self.settings) > 1 and bool(self.form.special_constants)
+
+    @functools.cached_property
+    def centre(self) -> Centre | None:
+        """How the loss is centred, if it would otherwise be zero at one of its minima."""
+        form = self.form
+        if self.anchors != [0] or (form.sufficient_statistic, form.mean) != (
+            form.y,
+            form.parameter,
+        ):
+            return None
+        at_zero, per_unit = self.terms(form.natural_parameter, form.log_partition)
+        return centre(at_zero.loss, per_unit.loss, form.parameter, self._may_be_singular)
+
     def regular(self, expression: sp.Expr) -> sp.Expr:
         """Shift each θᵃ/a by a constant, if a run-time constant can make a zero."""
-        if len(self.settings) == 1 or not self.form.special_constants:
+        if not self._may_be_singular:
             return expression
         theta = self.form.parameter
         exponent = sp.cancel(sp.powsimp(theta * expression.diff(theta) / expression))
@@ -173,6 +195,7 @@ class Subject:
         else:
             terms = self.terms(*map(self.regular, (form.natural_parameter, form.log_partition)))
             loss = sp.Add(*(term.weight * term.loss for term in terms))
+            loss -= self.centre.shift.xreplace({Y: STATISTIC}) if self.centre else 0
         numbers = {symbol: sp.Rational(constants[symbol.name]) for symbol in self.constants}
         numbers |= {self.constants[symbol]: number for symbol, number in numbers.items()}
         loss = loss.xreplace({STATISTIC: form.sufficient_statistic}).xreplace(numbers)

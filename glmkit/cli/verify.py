@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a value for one of the family's constants",
     )
     parser.add_argument("--points", type=_whole, help="random predictors at each setting")
-    parser.add_argument("--seed", type=_whole, default=1, help="draw other points")
+    parser.add_argument("--seed", type=_whole, default=0, help="draw other points")
 
 
 def run(arguments: argparse.Namespace) -> int:

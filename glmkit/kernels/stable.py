@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import cgutils
 
 from glmkit.kernels import jit
-from glmkit.kernels.coefficients import SMALL_EXPONENT
+from glmkit.kernels.coefficients import EXP, SMALL_EXPONENT
 from glmkit.kernels.elementary import exp, expm1, log, log1p, log_shortfall
 from glmkit.kernels.tracing import Value
 
@@ -131,6 +131,13 @@ def polynomial(context: Any, x: Any, coefficients: Any) -> Any:
         return functools.reduce(lambda total, term: total * at + term, reversed(terms)).node
 
     return numba.float64(numba.float64, coefficients), emit
+
+
+@jit.inline
+def short_rise(x: float, a: float) -> float:
+    """∫ exp(a·s) ds from 0 to x, for |a·x| up to ½·log 2, where exp needs no range reduction."""
+    z = a * x
+    return x + x * z * polynomial(z, EXP)
 
 
 @jit.inline

@@ -67,6 +67,17 @@ def test_an_exported_module_is_a_family_without_sympy(weibull, tmp_path):
     assert (float(mean), loaded) == (pytest.approx(special.gamma(1 + 1 / 1.7)), b"False")
 
 
+@pytest.mark.parametrize(("power", "twin"), [(1, "poisson"), (2, "gamma")])
+def test_a_tweedie_power_that_needs_a_logarithm_takes_a_users_link(power, twin):
+    link, responses = derivations.link(sp.exp(3 * k)), np.array([0.1, 1.0, 30.0])
+    tweedie, logged = resolve(family("tweedie", power=power), link), resolve(twin)
+    np.testing.assert_allclose(
+        tweedie.evaluate(tweedie.misfit, ETA, responses),
+        logged.evaluate(logged.misfit, 3 * ETA, responses),
+        rtol=1e-13,
+    )
+
+
 def test_a_users_constant_must_be_in_its_range(weibull):
     with pytest.raises(ValueError, match="lambda must be in"):
         resolve(family(weibull, **{"lambda": -1}))

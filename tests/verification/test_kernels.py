@@ -80,6 +80,7 @@ def case(name, link, **constants):
     family = families.resolve(families.family(name, **constants), link)
     entry = CATALOG[name]
     numbers = {symbol: constants[symbol.name] for symbol in entry.constants}
+    numbers |= {entry.dispersion: 1} if entry.dispersion else {}
     loss = Subject(entry, CONSTANT_VALUES).loss(constants)
     return family, Oracle(entry, LINKS[link].inverse, numbers, family.eta_range, loss)
 
@@ -100,6 +101,27 @@ def test_bernoulli_kernels_are_accurate_anywhere(link, eta, y):
 @given(ETAS, COUNTS)
 def test_poisson_kernels_are_accurate_anywhere(eta, y):
     assert_accurate(*case("poisson", "log"), eta, y)
+
+
+@pytest.mark.parametrize(
+    ("name", "link", "constants"),
+    [
+        ("poisson", "log", {}),
+        ("poisson", "sqrt", {}),
+        ("gamma", "log", {}),
+        ("gamma", "inverse", {}),
+        ("tweedie", "log", {"power": 1.03}),
+        ("tweedie", "log", {"power": 2.0}),
+        ("tweedie", "identity", {"power": 1.0}),
+        ("tweedie", "inverse_squared", {"power": 2.03}),
+    ],
+)
+def test_a_loss_is_accurate_where_it_is_zero_at_its_own_minimum(name, link, constants):
+    """Uncentred, that is at y = e or 1/e. Centred, it is at 1, with a branch 0.33 away in log μ."""
+    family, oracle = case(name, link, **constants)
+    for y in np.exp([-1, -0.331, -0.329, -1e-3, 0, 1e-9, 0.1, 0.329, 0.331, 1]).tolist():
+        for share in (1e-13, -1e-7, 1e-2):
+            assert_accurate(family, oracle, family.start(y * (1 + share)), y)
 
 
 @settings(max_examples=30, deadline=None)

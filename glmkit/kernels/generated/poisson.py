@@ -10,10 +10,18 @@ from glmkit.kernels.elementary import exp, log
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
-from glmkit.kernels.stable import comparable, log_ratio, quotient, weighted
+from glmkit.kernels.stable import comparable, log_ratio, quotient, short_rise, weighted
 
 # mypy: allow-untyped-defs
 # fmt: off
+
+
+@inline
+def centred(loss, log_mean, y):
+    """The loss less a term in y. Near its zero at mean = y = 1, it is found afresh."""
+    near = -log_mean * y + short_rise(log_mean, 1) - (y - 1)
+    shift = y
+    return near if abs(log_mean) < 0.33 else loss - shift
 
 
 @inline
@@ -28,7 +36,8 @@ def unit_deviance(loss, low_gap, y):
     saturated_at_zero = y
     saturated_per_unit = -log(y)
     saturated = saturated_at_zero + weighted(y, saturated_per_unit)
-    return 2 * (loss - saturated)
+    shift = y
+    return 2 * (loss + shift - saturated)
 
 
 @inline
@@ -48,8 +57,9 @@ def log_score(eta, y):
     loss_at_zero = exp_1
     loss_per_unit = -eta
     gradient_at_zero = exp_1
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, -1.0)
+    log_mean = eta
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -112,10 +122,12 @@ def identity_score(eta, y):
     if not eta > 0.0:
         return inf, nan
     loss_at_zero = eta
-    loss_per_unit = -log(eta)
+    log_1 = log(eta)
+    loss_per_unit = -log_1
     gradient_per_unit = -1 / eta
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = 1.0 + weighted(y, gradient_per_unit)
+    log_mean = log_1
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -185,11 +197,13 @@ def sqrt_score(eta, y):
     if not eta > 0.0:
         return inf, nan
     loss_at_zero = eta**2
-    loss_per_unit = -2 * log(eta)
+    log_1 = log(eta)
+    loss_per_unit = -2 * log_1
     gradient_at_zero = 2 * eta
     gradient_per_unit = -2 / eta
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = 2 * log_1
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -259,11 +273,13 @@ def inverse_score(eta, y):
     if not eta > 0.0:
         return inf, nan
     loss_at_zero = 1 / eta
-    loss_per_unit = log(eta)
+    log_1 = log(eta)
+    loss_per_unit = log_1
     gradient_at_zero = -1 / eta**2
     gradient_per_unit = 1 / eta
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = -log_1
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 

@@ -6,7 +6,7 @@ Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
 import math
 from math import inf, nan, sqrt
 
-from glmkit.kernels.elementary import exp
+from glmkit.kernels.elementary import exp, log
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.stable import (
@@ -18,11 +18,33 @@ from glmkit.kernels.stable import (
     power_integral,
     quotient,
     raised,
+    short_rise,
     weighted,
 )
 
 # mypy: allow-untyped-defs
 # fmt: off
+
+
+@inline
+def centred(loss, log_mean, y, power):
+    """The loss less a term in y. Near its zero at mean = y = 1, it is found afresh."""
+    if abs(power - 2) < 0.03125:
+        tilt = 1 / (power - 1)
+    elif abs(power - 1) < 0.03125:
+        tilt = 1 / (power - 2)
+    else:
+        tilt = 0
+    if tilt == 0:
+        return loss
+    near = tilt * (y - 1) - y * short_rise(log_mean, 1 - power) + short_rise(log_mean, 2 - power)
+    if abs(power - 2) < 0.03125:
+        shift = 1 / (power - 1)
+    elif abs(power - 1) < 0.03125:
+        shift = -y / (power - 2)
+    else:
+        shift = 0
+    return near if abs(log_mean) < 0.33 else loss - shift
 
 
 @inline
@@ -41,7 +63,13 @@ def unit_deviance(loss, low_gap, y, power):
     saturated_at_zero = power_integral(y, 2 - power)
     saturated_per_unit = -power_integral(y, 1 - power)
     saturated = saturated_at_zero + weighted(y, saturated_per_unit)
-    return 2 * (loss - saturated)
+    if abs(power - 2) < 0.03125:
+        shift = 1 / (power - 1)
+    elif abs(power - 1) < 0.03125:
+        shift = -y / (power - 2)
+    else:
+        shift = 0
+    return 2 * (loss + shift - saturated)
 
 
 @inline
@@ -51,8 +79,9 @@ def log_score(eta, y, power):
     loss_per_unit = -exp_integral(eta, 1 - power)
     gradient_at_zero = exp_product(2 - power, eta)
     gradient_per_unit = -exp_product(1 - power, eta)
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = eta
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y, power)
     return loss, gradient
 
 
@@ -126,8 +155,9 @@ def identity_score(eta, y, power):
     loss_per_unit = -power_integral(eta, 1 - power)
     gradient_at_zero = raised(eta, 1, -power)
     gradient_per_unit = -raised(eta, 0, -power)
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = log(eta)
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y, power)
     return loss, gradient
 
 
@@ -201,8 +231,9 @@ def sqrt_score(eta, y, power):
     loss_per_unit = -power_integral(eta**2, 1 - power)
     gradient_at_zero = 2 * raised(eta, 3, -2 * power)
     gradient_per_unit = -2 * raised(eta, 1, -2 * power)
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = 2 * log(eta)
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y, power)
     return loss, gradient
 
 
@@ -277,8 +308,9 @@ def inverse_score(eta, y, power):
     loss_per_unit = -power_integral(1 / eta, 1 - power)
     gradient_at_zero = -raised(eta, -3, power)
     gradient_per_unit = raised(eta, -2, power)
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = -log(eta)
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y, power)
     return loss, gradient
 
 
@@ -353,8 +385,9 @@ def inverse_squared_score(eta, y, power):
     loss_per_unit = -power_integral(1 / sqrt_1, 1 - power)
     gradient_at_zero = -raised(eta, -2, power / 2) / 2
     gradient_per_unit = raised(eta, -3 / 2, power / 2) / 2
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = -log(eta) / 2
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y, power)
     return loss, gradient
 
 
