@@ -1,26 +1,14 @@
 """Rewrites that respect the ranges of symbols: logarithms, tidying, inverses and limits."""
 
+import functools
 from typing import Any
 
 import mpmath
 import sympy as sp
 
-from derivations.domain import (
-    DIGITS,
-    Domain,
-    Point,
-    agree,
-    assumed,
-    close,
-    ends,
-    hurwitz,
-    numeric,
-    onto,
-    points,
-    sign,
-    value,
-)
+from derivations.domain import Domain, agree, assumed, ends, onto, points, sign
 from derivations.errors import DerivationError
+from derivations.evaluate import DIGITS, Point, close, hurwitz, numeric, value
 from derivations.timeout import attempt
 
 # What SymPy can solve or take a limit of at all, it nearly always does in a fraction of this.
@@ -76,7 +64,7 @@ def tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
     known = expr.xreplace(forward)
     expanded = sp.expand_mul(expand_logs(known.xreplace(back), domain).xreplace(forward))
     candidates = [known, expanded, sp.factor_terms(expanded)]
-    candidates += [_factored(known), _factored(expanded)]
+    candidates += [factored(known), factored(expanded)]
     oriented = [_oriented(sp.powsimp(c).xreplace(back), domain) for c in candidates]
     return min([*oriented, known.xreplace(back)], key=_length)
 
@@ -85,7 +73,9 @@ def _length(expr: sp.Expr) -> int:
     return sum(1 for node in sp.preorder_traversal(expr) if node != -1)
 
 
-def _factored(expr: sp.Expr) -> sp.Expr:
+@functools.lru_cache(maxsize=8192)
+def factored(expr: sp.Expr) -> sp.Expr:
+    """`sp.factor`, remembered. What is not a polynomial in anything is left as it is."""
     try:
         return sp.factor(expr)
     except sp.PolynomialError:

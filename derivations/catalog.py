@@ -251,6 +251,12 @@ PAIRS = {
 DISPERSED = tuple(name for name in PAIRS if getattr(CATALOG[name], "dispersion", None))
 
 
+def accepts_rates(entry: Entry) -> bool:
+    """Whether a family of counts takes any y ≥ 0, since they are often divided by an exposure."""
+    is_builtin = entry in (CATALOG.get(entry.name), PAIRS.get(entry.name))
+    return is_builtin and entry.name in ("poisson", "negative_binomial")
+
+
 def pair_key(name: str) -> str:
     """What the module and the page of a family with two parameters are called."""
     return name if PAIRS[name] == CATALOG[name] else f"{name}_pair"

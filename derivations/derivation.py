@@ -8,8 +8,9 @@ import sympy as sp
 
 from derivations import links, multinomial, render
 from derivations.catalog import CATALOG, DISPERSED, PAIRS, Categorical, Distribution, Entry, Ordered
+from derivations.deviance import unit_deviance
 from derivations.errors import DerivationError, explained
-from derivations.exponential import base_measure, exponential_steps, in_eta, unit_deviance
+from derivations.exponential import base_measure, exponential_steps, in_eta
 from derivations.form import ExponentialForm, exponential_form
 from derivations.likelihood import regression_steps
 from derivations.links import Link

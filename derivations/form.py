@@ -72,6 +72,11 @@ class ExponentialForm:
             return self.parameter
         return fresh("m" if "mu" in map(str, self.domain) else "mu", self.domain)
 
+    @property
+    def row_loglik(self) -> sp.Expr:
+        """η·T − A: one row's log-likelihood at unit scale, less its term in y alone."""
+        return self.natural_parameter * self.sufficient_statistic - self.log_partition
+
     @cached_property
     def natural_range(self) -> sp.Interval:
         """The open interval of natural parameters."""

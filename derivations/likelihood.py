@@ -7,7 +7,7 @@ import sympy as sp
 from derivations.algebra import tidy
 from derivations.domain import Domain, agree, sign
 from derivations.errors import DerivationError
-from derivations.exponential import in_eta, row_loglik
+from derivations.exponential import in_eta
 from derivations.form import ExponentialForm
 from derivations.links import Link, Phi
 from derivations.notation import (
@@ -102,15 +102,15 @@ def _canonical_steps(form: ExponentialForm) -> Iterator[Step]:
     verdict = equal(
         form.domain,
         row.subs(eta, form.natural_parameter),
-        row_loglik(form),
+        form.row_loglik,
         claim="each term is the exponent above",
     )
     if form.distribution.support == sp.FiniteSet(0, 1) and form.log_base_measure == 0:
         entropy = in_order(
-            *(weight * row_loglik(form).subs(y, v).expand() for v, weight in ((1, y), (0, 1 - y)))
+            *(weight * form.row_loglik.subs(y, v).expand() for v, weight in ((1, y), (0, 1 - y)))
         )
         forms.append(_over_rows(entropy, y, theta))
-        verdict &= equal(form.domain, entropy, row_loglik(form), claim="the two sums are equal")
+        verdict &= equal(form.domain, entropy, form.row_loglik, claim="the two sums are equal")
         reason += ". The second sum is minus the cross-entropy."
     else:
         reason += " (at unit dispersion, and leaving out terms free of the coefficients)."
@@ -126,7 +126,7 @@ def _canonical_steps(form: ExponentialForm) -> Iterator[Step]:
     slope = form.natural_parameter.diff(theta)
     score = in_order(statistic, -form.mean)
     claim = "differentiating one row gives these"
-    verdict = equal(form.domain, row_loglik(form).diff(theta) / slope, score, claim=claim)
+    verdict = equal(form.domain, form.row_loglik.diff(theta) / slope, score, claim=claim)
     verdict &= equal(form.domain, form.mean.diff(theta) / slope, form.variance, claim=claim)
     plain_residual = statistic == y and form.mean.is_Symbol
     residual = column(y) - column(form.mean) if plain_residual else column(sp.Symbol("r"))
@@ -169,7 +169,7 @@ def _linked_steps(
     per_mean = 1 / tidy(mean.diff(theta) / trials / form.natural_parameter.diff(theta), form.domain)
     residual = (form.sufficient_statistic - form.mean) * per_mean
     information = tidy(form.variance * per_mean**2, form.domain)
-    by_mean = row_loglik(form).diff(theta) / mean.diff(theta) * trials
+    by_mean = form.row_loglik.diff(theta) / mean.diff(theta) * trials
     slope, r = call("m'", eta), sp.Symbol("r")
     yield Step(
         f"The {link.name.replace('_', ' ')} link",

@@ -8,8 +8,9 @@ import mpmath
 import sympy as sp
 
 from derivations.catalog import UNIT, Distribution
-from derivations.domain import ends, normal_cdf
+from derivations.domain import ends
 from derivations.errors import DerivationError
+from derivations.evaluate import normal_cdf
 
 ETA = sp.Symbol("eta", real=True)
 

@@ -8,20 +8,9 @@ import sympy as sp
 
 from derivations.algebra import tidy
 from derivations.catalog import Distribution
-from derivations.domain import (
-    Domain,
-    Point,
-    agree,
-    assumed,
-    close,
-    ends,
-    is_discrete,
-    numeric,
-    onto,
-    points,
-    value,
-)
+from derivations.domain import Domain, agree, assumed, ends, is_discrete, onto, points
 from derivations.errors import DerivationError
+from derivations.evaluate import Point, close, numeric, value
 from derivations.steps import Verdict, equal
 from derivations.timeout import attempt
 
@@ -91,13 +80,9 @@ def _sum(f: Callable[..., Any], w: Callable[..., Any], support: sp.Set) -> Any:
         return mpmath.fsum(f(x) * w(x) for x in (value(v, {}) for v in support))
     low, high = ends(support)
     step = abs(int(getattr(support, "step", 1)))
-    rays = (
-        [(low, step)]
-        if low.is_finite
-        else [(high, -step)]
-        if high.is_finite
-        else [(0, 1), (-1, -1)]
-    )
+    rays = [(0, 1), (-1, -1)]
+    if low.is_finite or high.is_finite:
+        rays = [(low, step) if low.is_finite else (high, -step)]
     return mpmath.fsum(_series(f, w, int(start), stride) for start, stride in rays)
 
 

@@ -6,8 +6,9 @@ import sympy as sp
 
 from derivations.algebra import log_of, tidy
 from derivations.catalog import Distribution
-from derivations.domain import DIGITS, fresh
+from derivations.domain import fresh
 from derivations.errors import DerivationError
+from derivations.evaluate import DIGITS
 from derivations.exponential import base_measure, density_step
 from derivations.form import ExponentialForm, domain_of
 from derivations.likelihood import ROW_LOGLIK, X, chain_rule, column, rows
@@ -174,14 +175,13 @@ def _regression(form: VectorForm, links: Sequence[Link]) -> Step:
         claim = "their covariance is the matrix above, transformed"
         verdict &= equal(domain, information[index], form.information[index], claim=claim)
     orthogonal = " The mixed entry is zero, so the two estimates are nearly independent."
+    remark = orthogonal if form.information[0, 1] == 0 else ""
     return Step(
         "A predictor for each parameter",
         say(
             "Set the parameters by {} and {}. Below are one row's slopes in the parameters, and "
             "their covariance {}. Multiplying each slope by that of its inverse link gives {} and "
-            "{}, and the matrices {} and {} of inputs turn those into the gradient."
-            + orthogonal
-            * (form.information[0, 1] == 0),
+            "{}, and the matrices {} and {} of inputs turn those into the gradient." + remark,
             notation(r"@ = w^\top x", "@ = wᵀx", predictors[0]),
             notation(r"@ = c^\top z", "@ = cᵀz", predictors[1]),
             sp.Symbol("J"),

@@ -8,8 +8,9 @@ import mpmath
 import sympy as sp
 
 from derivations.algebra import log_of, tidy
-from derivations.domain import DIGITS, Domain, agree, close, is_discrete, points, value
+from derivations.domain import Domain, agree, is_discrete, points
 from derivations.errors import DerivationError, NotExponentialFamily
+from derivations.evaluate import DIGITS, close, value
 
 # A grid this large shows any rank that a density with a closed form is likely to have.
 GRID = 16

@@ -7,8 +7,9 @@ from typing import Literal
 
 import sympy as sp
 
-from derivations.domain import DIGITS, SAMPLES, Domain, agree, sign, signed
+from derivations.domain import SAMPLES, Domain, agree, sign, signed
 from derivations.errors import DerivationError
+from derivations.evaluate import DIGITS
 from derivations.notation import evaluated
 from derivations.timeout import attempt
 

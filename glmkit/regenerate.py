@@ -7,7 +7,7 @@ from pathlib import Path
 
 from derivations import approximations, pages
 from derivations.codegen import pulls
-from derivations.codegen.family import builtin_modules
+from derivations.codegen.shipped import builtin_modules
 
 ROOT = Path(__file__).parent.parent
 KERNELS = Path("glmkit/kernels")

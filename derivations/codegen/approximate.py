@@ -14,9 +14,9 @@ from typing import Any
 import mpmath as mp
 import sympy as sp
 
-from derivations.codegen.arithmetic import ULP
 from derivations.codegen.grid import Grid
 from derivations.codegen.printing import source
+from derivations.evaluate import ULP
 
 Function = Callable[[Any], Any]
 Fit = tuple[float, float, str]

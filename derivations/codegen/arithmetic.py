@@ -19,9 +19,8 @@ import sympy as sp
 from scipy import special
 
 from derivations.approximations import ZETA_TERMS
-from derivations.domain import hurwitz
+from derivations.evaluate import ULP, hurwitz
 
-ULP = 2.0**-52
 SMALLEST = 5e-324
 LARGEST = float(np.finfo(float).max)
 # An infinity is accepted as the value of anything above this.

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from derivations.algebra import log_of
+from derivations.algebra import factored, log_of
 from derivations.catalog import Distribution
 from derivations.codegen.printing import source
 from derivations.codegen.rewrite import in_gamma
@@ -77,8 +77,8 @@ class Balance:
                 or not factor.is_rational_function(*self.entry.params)
             ]
             found[sp.Mul(*calls)] += term / sp.Mul(*calls)
-        factored = {call: _factor(found[call]) for call in sorted(found, key=str)}
-        return {call: coefficient for call, coefficient in factored.items() if coefficient != 0}
+        sums = {call: factored(found[call]) for call in sorted(found, key=str)}
+        return {call: coefficient for call, coefficient in sums.items() if coefficient != 0}
 
     def with_stirling(self, expr: sp.Expr) -> sp.Expr:
         """Write log Γ of a parameter, and its derivatives, by Stirling's formula and its error."""
@@ -132,7 +132,7 @@ class Balance:
     def positive(self, expr: sp.Expr) -> sp.Expr:
         """Factor, and write each factor in x and 1 − x, so that it is accurate at both ends."""
         factors = []
-        for factor in sp.Mul.make_args(_factor(expr)):
+        for factor in sp.Mul.make_args(factored(expr)):
             base, power = factor.as_base_exp()
             for x, complement in self.complements.items():
                 if base.is_Add and base.has(x) and base.is_polynomial(x):
@@ -174,7 +174,7 @@ class Balance:
             for ratio, coefficient in logs.items():
                 side = turn * (1 if sp.numer(ratio).has(self.entry.y) else -1)
                 turned[ratio**side] = side * coefficient
-            rest = _factor(rational + sum(c * (ratio - 1) for ratio, c in turned.items()))
+            rest = factored(rational + sum(c * (ratio - 1) for ratio, c in turned.items()))
             steps = [self._steps(ratio, name) for ratio in turned]
             gaps = " + ".join(
                 self._times(-c, f"log_gap({up}, {down})")
@@ -182,8 +182,8 @@ class Balance:
             )
             if rest == 0:
                 return gaps
-            residual = sp.numer(_factor(next(iter(logs)) - 1))
-            if not _factor(sp.denom(_factor(rest / residual**2)) / sp.denom(rest)).free_symbols:
+            residual = sp.numer(factored(next(iter(logs)) - 1))
+            if not factored(sp.denom(factored(rest / residual**2)) / sp.denom(rest)).free_symbols:
                 test = " and ".join(f"{step} < {NEAR_ONE}" for pair in steps for step in pair)
                 near.append(f"{gaps} + {source(self.positive(rest))} if {test} else {far}")
         return name("balanced", near[0]) if near else far
@@ -219,11 +219,6 @@ class Balance:
         # A count of zero must cancel a logarithm that has overflowed.
         is_count = coefficient.free_symbols == {self.entry.y}
         return f"weighted({weight}, {text})" if is_count else f"({weight}) * {text}"
-
-
-@functools.lru_cache(maxsize=4096)
-def _factor(expr: sp.Expr) -> sp.Expr:
-    return sp.factor(expr)
 
 
 def _merged(logs: Terms) -> Terms:

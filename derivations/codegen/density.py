@@ -57,9 +57,9 @@ def _weighted_form(subject: Subject) -> tuple[ExponentialForm, dict[sp.Symbol, s
         form = exponential_form(subject.entry)
         return form, {subject.trials: PRECISION, form.y: PRECISION * form.y}
     form, dispersion = subject.form, subject.entry.dispersion
-    return form, {
-        dispersion: sp.S(form.dispersion_of_scale).subs(SCALE, 1 / PRECISION)
-    } if dispersion else {}
+    if dispersion is None:
+        return form, {}
+    return form, {dispersion: sp.S(form.dispersion_of_scale).subs(SCALE, 1 / PRECISION)}
 
 
 def _log_base(subject: Subject) -> sp.Expr:

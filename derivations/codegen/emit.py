@@ -7,7 +7,10 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+import sympy as sp
+
 from derivations.codegen.grid import Grid
+from derivations.domain import ends, is_discrete
 
 WIDTH = 100
 INDENT = "    "
@@ -161,6 +164,18 @@ def link_table(links: Iterable[str]) -> str:
     """The field of a family's record that names the record of each link."""
     rows = "".join(f"{INDENT * 2}{link!r}: {link.upper()},\n" for link in links)
     return f"{{\n{rows}{INDENT}}}"
+
+
+def range_of(values: sp.Set) -> str:
+    """The `Range` that stands for a set in a record."""
+    low, high = map(float, ends(values))
+    if isinstance(values, sp.FiniteSet):
+        detail = f"points={tuple(sorted(map(float, values)))!r}"
+    elif is_discrete(values):
+        detail = f"step={abs(int(getattr(values, 'step', 1)))}"
+    else:
+        detail = f"closed={(not values.left_open, not values.right_open)!r}"
+    return f"Range({low!r}, {high!r}, {detail})"
 
 
 def inside(grid: Grid) -> str:

@@ -10,7 +10,8 @@ from typing import Any
 import mpmath as mp
 import sympy as sp
 
-from derivations.domain import numeric, onto
+from derivations.domain import onto
+from derivations.evaluate import numeric
 
 # A root is sought from e⁻²⁵⁶ to e²⁵⁶ away from the ends of its range.
 STRIDES = tuple(2.0**k for k in range(-4, 8))

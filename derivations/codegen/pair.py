@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
-from derivations.catalog import CATALOG, PAIRS, UNIT, Distribution
+from derivations.catalog import CATALOG, PAIRS, UNIT, Distribution, accepts_rates
 from derivations.codegen import emit
 from derivations.codegen.axes import Axis
 from derivations.codegen.balance import Balance, Log, Stirling
@@ -18,8 +18,8 @@ from derivations.codegen.stabilize import TOLERATED_ULPS, choices, stabilize
 from derivations.codegen.subject import safe_name
 from derivations.domain import ends, is_discrete
 from derivations.form import domain_of, exponential_form
-from derivations.joint import PairOracle
 from derivations.links import Link
+from derivations.oracle.joint import PairOracle
 from derivations.vector import vector_form
 
 ARGUMENTS = ("eta_0", "eta_1", "y")
@@ -93,6 +93,21 @@ class Pair:
         summary = "The log density plus the loss, which leaves it free of eta."
         texts = {"total": as_written(self.balance.parts[2])}
         return emit.function("log_base", ARGUMENTS, summary, texts, "(total,)")
+
+    def fields(self, weights_divide: bool) -> dict[str, str]:
+        """The fields of the family's record, but for its links."""
+        entry = self.original
+        support = sp.Interval(*ends(entry.support)) if accepts_rates(entry) else entry.support
+        return {
+            "name": repr(entry.name),
+            "parameters": repr(tuple(symbol.name for symbol in entry.params)),
+            "support": emit.range_of(support),
+            "weights_divide": repr(weights_divide),
+            "expected_is_exact": repr(self.is_exponential),
+            "closed_moments": repr(self.mean is not None),
+            "first_is_mean": repr(self.mean == next(iter(entry.params))),
+            "log_base": "log_base",
+        }
 
     def axes(self, links: Sequence[Link]) -> tuple[Axis, ...]:
         ranges = zip(self.entry.params.items(), links, strict=True)

@@ -46,7 +46,7 @@ class Predictor:
         if expression in self.known:
             return plain(self.known[expression], self.grid.variable)
         composed = expression.xreplace({theta: self.parameter, **constants})
-        composed = composed.replace(power_integral, _power_integral)
+        composed = composed.replace(power_integral, _without_log_of_exp)
         return plain(composed, self.coordinate).xreplace({self.coordinate: self.position})
 
     def written(self, subject: Subject) -> sp.Expr:
@@ -56,7 +56,8 @@ class Predictor:
         return composed.xreplace({self.grid.variable: ETA, **own})
 
 
-def _power_integral(x: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+def _without_log_of_exp(x: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """`power_integral`, taken from the exponent itself where x is an exponential."""
     return exp_integral(x.exp, exponent) if isinstance(x, sp.exp) else power_integral(x, exponent)
 
 
@@ -219,8 +220,7 @@ def _best(expression: sp.Expr, grid: Grid) -> Callable[[Any], Any]:
         errors = np.array(
             [np.where(np.isnan(r.value), np.inf, r.error.clip(max=1e308)) for r in results]
         )
-        return np.take_along_axis(np.array([r.value for r in results]), errors.argmin(0)[None], 0)[
-            0, 0
-        ]
+        values = np.array([result.value for result in results])
+        return np.take_along_axis(values, errors.argmin(0)[None], 0)[0, 0]
 
     return function

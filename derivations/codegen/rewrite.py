@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from derivations.algebra import zeta
+from derivations.algebra import factored, zeta
 from derivations.codegen.printing import (
     Exp,
     arccot,
@@ -86,7 +86,7 @@ def plain(expression: sp.Expr, eta: sp.Symbol) -> sp.Expr:
     split = functools.partial(basis.log, pivot="plain")
     rational = expression.xreplace(basis.monomials).replace(sp.log, split)
     exponentials = {symbol: sp.exp(exponent) for symbol, exponent in basis.exponents.items()}
-    return _without_abs(_factored(_without_abs(rational))).xreplace(exponentials)
+    return _without_abs(factored(_without_abs(rational))).xreplace(exponentials)
 
 
 def in_gamma(expression: sp.Expr) -> sp.Expr:
@@ -123,11 +123,6 @@ def _orientations(expression: sp.Expr) -> list[sp.Expr]:
     return list(dict.fromkeys([expression, from_tail(1), from_tail(-1), series, halved]))
 
 
-@functools.lru_cache(maxsize=4096)
-def _factored(expression: sp.Expr) -> sp.Expr:
-    return sp.factor(expression)
-
-
 @dataclass(frozen=True)
 class _Basis:
     """Symbols for exponentials, of which every exponential in an expression is a monomial."""
@@ -142,14 +137,14 @@ class _Basis:
         forms = []
         for pivot in (None, "constant", "varying", "exprel") if rational.has(sp.log) else (None,):
             logs = rational.replace(sp.log, functools.partial(self.log, pivot=pivot))
-            terms = sp.Add(*map(_factored, sp.Add.make_args(logs)))
-            for form in (terms, _factored(logs)):
+            terms = sp.Add(*map(factored, sp.Add.make_args(logs)))
+            for form in (terms, factored(logs)):
                 forms += [form, self.near_one(form), self.near_one(form, relative=True)]
         return list(dict.fromkeys(forms))
 
     def log(self, argument: sp.Expr, pivot: str | None) -> sp.Expr:
         """log|argument| as a sum over its factors. A sum is first divided by its pivot."""
-        argument = _factored(argument)
+        argument = factored(argument)
         if pivot in (None, "exprel"):
             argument = self.near_one(argument, relative=pivot == "exprel")
         terms = []
@@ -162,7 +157,7 @@ class _Basis:
                 term = sp.loggamma(*base.args)
             elif constant != 0 and varying != 0 and pivot in ("constant", "varying"):
                 large, small = (constant, varying) if pivot == "constant" else (varying, constant)
-                term = self.log(large, None) + log1p(self.near_one(_factored(small / large)))
+                term = self.log(large, None) + log1p(self.near_one(factored(small / large)))
             else:
                 term = sp.expand_log(sp.log(abs(base)))
             terms.append(power * term)

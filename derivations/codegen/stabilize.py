@@ -16,11 +16,12 @@ import numpy as np
 import sympy as sp
 
 from derivations.codegen.approximate import approximations
-from derivations.codegen.arithmetic import LARGEST, ULP, Rounded, exact
+from derivations.codegen.arithmetic import LARGEST, Rounded, exact
 from derivations.codegen.emit import RUNTIME
 from derivations.codegen.grid import Grid
 from derivations.codegen.printing import source
 from derivations.codegen.rewrite import rewrites, with_exact_exponents
+from derivations.evaluate import ULP
 
 # Bounds are worst cases, so errors seen in practice are about half of these. They are not round
 # numbers, so that no bound sits on a threshold, where machines might decide differently.

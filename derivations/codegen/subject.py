@@ -19,7 +19,8 @@ from derivations.codegen.centre import Centre, Y, centre
 from derivations.codegen.emit import RUNTIME
 from derivations.codegen.grid import Constants, Grid
 from derivations.codegen.printing import power_integral
-from derivations.domain import ends, is_discrete, points, value
+from derivations.domain import ends, is_discrete, points
+from derivations.evaluate import value
 from derivations.form import ExponentialForm, exponential_form, fix
 
 # Short words that generated code uses for its own variables; longer ones all have an underscore.
@@ -203,4 +204,5 @@ class Subject:
 
 
 def _power_integral(x: sp.Expr, a: sp.Expr) -> sp.Expr:
+    """What the kernels' `power_integral` stands for, with its constant of integration."""
     return sp.log(x) if a == 0 else (x**a - int(bool(abs(a) < SMALL_EXPONENT))) / a

@@ -1,38 +1,31 @@
 """Special functions for kernels.
 
-The normal tails, Stirling's error, digamma and trigamma are branch-free and vectorise. The rest are
-scalar. `from_scipy` reaches whatever else scipy.special offers.
+`erfcx`, Stirling's error, digamma and trigamma are branch-free and vectorise. The rest are scalar.
 
->>> round(float(log_ndtr(-40.0)), 6)
--804.608442
+>>> round(float(erfcx(40.0)), 6)
+0.0141
 """
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any
 
-import llvmlite.binding
 import numba
 from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import get_cython_function_address, intrinsic
+from numba.extending import intrinsic
 
 from glmkit.kernels import coefficients as fits
 from glmkit.kernels import jit
 from glmkit.kernels.changes import Change
-from glmkit.kernels.elementary import exp, log, log1p
-from glmkit.kernels.tracing import DOUBLE, Value, clamp, polynomial, traced, where
+from glmkit.kernels.elementary import exp, log
+from glmkit.kernels.tracing import Value, clamp, polynomial, traced, where
 
-SQRT_HALF = math.sqrt(0.5)
-# exp(±x²/2) has overflowed or vanished by here, so x² need never be formed beyond it.
+# exp(x²) has overflowed by here, so x² need never be formed beyond it.
 LARGEST_SQUARED = 40.0
 # A polynomial fitted to a half-line has reached its limit by here; infinity itself would give NaN.
 FLAT = 1e300
 # Terms of the zeta series that are summed directly, before the Euler–Maclaurin tail takes over.
 ZETA_DIRECT_TERMS = 16
-# Newton's method for Lambert's W starts near the root, and doubles its digits each step.
-LAMBERT_STEPS = 6
 
 
 def _on_half_line(x: Value, coefficients: Sequence[float], low: float, width: float) -> Value:
@@ -49,41 +42,18 @@ def _for_positive(x: Value, value: Value) -> Value:
     return where(x < 0.0, math.nan, value)
 
 
-def _exp_of_square(x: Value, factor: float) -> Value:
-    """exp(factor·x²) for a power of two. The rounding of x² would cost x² ulp, so it is undone."""
+def _exp_of_square(x: Value) -> Value:
+    """exp(x²). The rounding of x² would cost x² ulp, so it is undone."""
     x = clamp(x, -LARGEST_SQUARED, LARGEST_SQUARED)
     square = x * x
-    return exp(factor * square) * (1.0 + factor * x.call("llvm.fma", x, -square))
-
-
-def _erfcx_of_positive(x: Value) -> Value:
-    return _on_half_line(x, fits.ERFCX, fits.ERFCX_LOW, fits.ERFCX_WIDTH) / (x + 0.5)
+    return exp(square) * (1.0 + x.call("llvm.fma", x, -square))
 
 
 @traced
 def erfcx(x: Value) -> Value:
     """exp(x²)·erfc(x)."""
-    right = _erfcx_of_positive(abs(x))
-    return where(x < 0.0, 2.0 * _exp_of_square(x, 1.0) - right, right)
-
-
-def _scaled_tail(x: Value) -> Value:
-    """Φ(−|x|)·exp(x²/2)."""
-    return 0.5 * _erfcx_of_positive(SQRT_HALF * abs(x))
-
-
-@traced
-def ndtr(x: Value) -> Value:
-    """Φ(x), the standard normal distribution function."""
-    tail = _scaled_tail(x) * _exp_of_square(x, -0.5)
-    return where(x < 0.0, tail, 1.0 - tail)
-
-
-@traced
-def log_ndtr(x: Value) -> Value:
-    """log Φ(x)."""
-    scaled = _scaled_tail(x)
-    return where(x < 0.0, log(scaled) - 0.5 * x * x, log1p(-scaled * _exp_of_square(x, -0.5)))
+    right = _on_half_line(abs(x), fits.ERFCX, fits.ERFCX_LOW, fits.ERFCX_WIDTH) / (abs(x) + 0.5)
+    return where(x < 0.0, 2.0 * _exp_of_square(x) - right, right)
 
 
 @traced
@@ -202,63 +172,3 @@ def _zeta_tail(s: float, a: float, order: int) -> float:
         total += falling * g * slope ** max(order - i, 0)
         falling *= order - i
     return power * total
-
-
-@jit.inline
-def lambertw(x: float) -> float:
-    """The principal branch of Lambert's W, for x ≥ −1/e."""
-    if x == 0.0 or x == math.inf:
-        return x
-    if x < -0.25:
-        root = math.sqrt(2.0 * (math.e * x + 1.0))  # The series at the branch point is in this.
-        w = root * (1.0 - root / 3.0) - 1.0
-        if root == 0.0:
-            return w
-    else:
-        w = math.log1p(x)
-    for _ in range(LAMBERT_STEPS):
-        w += w * (math.log(x / w) - w) / (1.0 + w)
-    return w
-
-
-@functools.cache
-def from_scipy(name: str, arguments: int = 1) -> Any:
-    """scipy.special's function of that many floats, for compiled code to call.
-
-    The call is by a symbol that is bound here, so a caller can be cached on disk. Assign the result
-    at the top of the caller's module.
-
-    >>> ive = from_scipy("ive", 2)
-    >>> round(numba.njit(lambda x: ive(0, x))(1.0), 6)
-    0.46576
-    """
-    symbol = f"glmkit_scipy_{name}_{arguments}"
-    llvmlite.binding.add_symbol(symbol, _scipy_address(name, arguments))
-    skip_dispatch = ir.IntType(32)(0)  # Cython's hidden last argument.
-
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, packed: Any) -> ir.Value:
-        values = zip(cgutils.unpack_tuple(builder, packed[0]), signature.args[0], strict=True)
-        floats = [context.cast(builder, value, kind, numba.float64) for value, kind in values]
-        prototype = ir.FunctionType(DOUBLE, [DOUBLE] * arguments + [skip_dispatch.type])
-        function = cgutils.get_or_insert_function(builder.module, prototype, symbol)
-        return builder.call(function, [*floats, skip_dispatch])
-
-    def call(context: Any, *kinds: Any) -> Any:
-        if len(kinds) != arguments:
-            return None
-        return numba.float64(numba.types.StarArgTuple.from_types(kinds)), emit
-
-    return intrinsic(call)
-
-
-def _scipy_address(name: str, arguments: int) -> int:
-    """Find the all-float version among Cython's exports, which are numbered by argument type."""
-    from scipy.special import cython_special
-
-    wanted = f'"double ({"double, " * arguments}int __pyx_skip_dispatch)"'
-    for export, capsule in cython_special.__pyx_capi__.items():
-        if export.removeprefix("__pyx_fuse_").lstrip("0123456789_") == name and wanted in repr(
-            capsule
-        ):
-            return int(get_cython_function_address(cython_special.__name__, export))
-    raise ValueError(f"scipy.special has no compiled function {name!r} of {arguments} floats.")

@@ -7,8 +7,8 @@ import mpmath as mp
 import numpy as np
 import sympy as sp
 
-from derivations.accuracy import Error, ulps
-from derivations.domain import DIGITS, numeric
+from derivations.evaluate import DIGITS, numeric
+from derivations.oracle.accuracy import Error, ulps
 from glmkit.families import Family
 from glmkit.solve.objective import derivatives
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from derivations.accuracy import Error
-from derivations.oracle import QUANTITIES
+from derivations.oracle.accuracy import Error
+from derivations.oracle.scalar import QUANTITIES
 
 COLUMNS = (*QUANTITIES, "assembled")
 FAMILY_WIDTH, LINK_WIDTH, COLUMN_WIDTH = 23, 16, 10

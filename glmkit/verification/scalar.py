@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 
-from derivations import accuracy
-from derivations.accuracy import Error, Evaluate
-from derivations.oracle import HUGE, Oracle
+from derivations.evaluate import ULP
+from derivations.oracle import accuracy
+from derivations.oracle.accuracy import Error, Evaluate
+from derivations.oracle.scalar import HUGE, Oracle
 from glmkit.families import Family
 
 # A float64 scan is a thousand times cheaper than the oracle, so it goes first and picks suspects.
@@ -95,9 +96,7 @@ def _suspects(
         for values in evaluate(etas.ravel(), y.ravel()).values():
             before, here, after = values.reshape(etas.shape)
             scale = abs(here) + (1 + abs(scan)) * abs(after - before) / (2 * step)
-            noise = abs((after - here) - (here - before)) / (
-                accuracy.ULP * scale + accuracy.UNDERFLOW
-            )
+            noise = abs((after - here) - (here - before)) / (ULP * scale + accuracy.UNDERFLOW)
             found.add(np.where(np.isfinite(noise), noise, 0.0).max(axis=0).argmax())
             finite = np.isfinite(here)
             rows, changes = np.nonzero(finite[:, 1:] != finite[:, :-1])

@@ -5,9 +5,9 @@ import functools
 import numpy as np
 import sympy as sp
 
-from derivations import accuracy, joint
-from derivations.accuracy import Error
-from derivations.joint import PairOracle
+from derivations.oracle import accuracy, joint
+from derivations.oracle.accuracy import Error
+from derivations.oracle.joint import PairOracle
 from glmkit.families import Family
 
 # Where an ordered class lies, from the middle of its link to the end of float64 for the logit.
@@ -56,7 +56,7 @@ def ordered_errors(
         width = 10 ** generator.uniform(*WIDTHS[k % len(WIDTHS)])
         eta = [float(x) for x in (predictor, predictor + place, predictor + place + width)]
         found += [each for y in range(3) for each in ordered_row(family, inverse, eta, y).items()]
-    return joint.worst(found)
+    return accuracy.worst(found)
 
 
 def ordered_row(family: Family, inverse: sp.Expr, eta: list[float], y: int) -> dict[str, Error]:
@@ -72,4 +72,4 @@ def ordered_row(family: Family, inverse: sp.Expr, eta: list[float], y: int) -> d
         whole[:, rows] = exact[name]
         exact[name] = (whole[0], whole[1])
     exact["expected"] = exact["observed"]
-    return joint.worst(joint.compare(exact, values, eta, [y]))
+    return accuracy.worst(joint.compare(exact, values, eta, [y]))

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from derivations import accuracy
-from derivations.accuracy import Error
 from derivations.algebra import log_of
 from derivations.catalog import (
     CATALOG,
@@ -20,12 +18,16 @@ from derivations.catalog import (
     ScalarEntry,
     pair_key,
 )
-from derivations.codegen.family import CONSTANT_VALUES, pair_and_links
+from derivations.codegen.family import pair_and_links
 from derivations.codegen.predictor import predictor
+from derivations.codegen.shipped import CONSTANT_VALUES
 from derivations.codegen.subject import Subject
-from derivations.joint import PAIR_REACH
+from derivations.evaluate import ULP
 from derivations.links import ETA, LINKS, Phi
-from derivations.oracle import as_written
+from derivations.oracle import accuracy
+from derivations.oracle.accuracy import Error
+from derivations.oracle.joint import PAIR_REACH
+from derivations.oracle.scalar import as_written
 from glmkit import families
 from glmkit.errors import InputError
 from glmkit.families import Family, FamilySpec
@@ -193,4 +195,4 @@ def _pair_row(
 
 
 def _limit(family: Family) -> float:
-    return LIMIT_ULPS if family.builtin else accuracy.QUICK_TOLERANCE / accuracy.ULP
+    return LIMIT_ULPS if family.builtin else accuracy.QUICK_TOLERANCE / ULP

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from derivations import accuracy, catalog
+from derivations import catalog
 from derivations.catalog import CATALOG, POSITIVE, Distribution
 from derivations.errors import DerivationError
 from derivations.links import ETA, LINKS
-from derivations.oracle import QUANTITIES, Oracle, categorical
+from derivations.oracle import accuracy
+from derivations.oracle.scalar import QUANTITIES, Oracle
+from derivations.oracle.softmax import categorical
 
 REALS = (-math.inf, math.inf)
 

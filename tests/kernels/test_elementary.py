@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import scipy.special
 
-from glmkit.kernels import elementary, jit, special
+from glmkit.kernels import bessel, elementary, jit, special
 
 rng = np.random.default_rng(0)
 POSITIVE = np.concatenate([10 ** rng.uniform(-323, 308, 300), rng.uniform(0, 3, 600)])
@@ -34,18 +34,12 @@ def stirling_error(x):
     return mp.loggamma(x) - ((x - 0.5) * mp.log(x) - x + mp.log(2 * mp.pi) / 2)
 
 
-def log_ndtr(x):
-    return mp.log(mp.ncdf(x)) if x < 0 else mp.log1p(-mp.ncdf(-x))
-
-
 VECTORISED = [
     (elementary.exp, mp.exp, EXPONENTS, 1.0),
     (elementary.expm1, mp.expm1, EXPONENTS, 1.5),
     (elementary.log, mp.log, POSITIVE, 1.0),
     (elementary.log1p, mp.log1p, np.r_[POSITIVE, -SMALL, -rng.uniform(0, 1, 400), 1.7e308], 1.5),
     (special.erfcx, lambda x: mp.exp(x * x) * mp.erfc(x), np.r_[QUANTILES, MODERATE], 4),
-    (special.ndtr, mp.ncdf, QUANTILES, 6),
-    (special.log_ndtr, log_ndtr, np.r_[QUANTILES, -MODERATE], 6),
     (special.stirling_error, stirling_error, np.r_[MODERATE, SMALL], 6),
     (special.trigamma, lambda x: mp.polygamma(1, x), np.r_[MODERATE, SMALL], 4),
 ]
@@ -72,10 +66,8 @@ def test_limits_and_invalid_arguments_are_as_in_numpy(name):
     np.testing.assert_allclose(getattr(elementary, name)(LIMITS), expected, rtol=1e-15)
 
 
-@pytest.mark.parametrize("name", ["erfcx", "ndtr", "log_ndtr"])
-def test_limits_of_the_normal_tails_are_as_in_scipy(name):
-    expected = getattr(scipy.special, name)(LIMITS)
-    np.testing.assert_allclose(getattr(special, name)(LIMITS), expected, rtol=1e-14)
+def test_limits_of_erfcx_are_as_in_scipy():
+    np.testing.assert_allclose(special.erfcx(LIMITS), scipy.special.erfcx(LIMITS), rtol=1e-14)
 
 
 @pytest.mark.parametrize(
@@ -115,19 +107,12 @@ def test_zeta_and_its_derivatives_match_mpmath(order):
     assert np.isnan(special.zeta(1.0, 1.0, order))
 
 
-def test_lambert_w_matches_mpmath():
-    points = np.r_[POSITIVE[::3], -SMALL[::4] / 4, -rng.uniform(0, 0.36, 100)]
-    assert ulps(map(special.lambertw, points), mp.lambertw, points) <= 8
-    assert special.lambertw(-np.exp(-1)) == pytest.approx(-1, abs=1e-7)
-    assert np.isnan(special.lambertw(-0.4))
-
-
 def test_compiled_code_calls_scipy_with_floats_or_integers():
-    ive, gammainc = special.from_scipy("ive", 2), special.from_scipy("gammainc", 2)
+    ive, gammainc = bessel.from_scipy("ive", 2), bessel.from_scipy("gammainc", 2)
     values = numba.njit(lambda x: (ive(1, x), gammainc(2.5, x)))(3.0)
     assert values == (scipy.special.ive(1, 3.0), scipy.special.gammainc(2.5, 3.0))
 
 
 def test_a_function_that_scipy_lacks_is_named():
     with pytest.raises(ValueError, match="no compiled function 'ive' of 3 floats"):
-        special.from_scipy("ive", 3)
+        bessel.from_scipy("ive", 3)

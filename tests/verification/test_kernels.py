@@ -9,13 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from derivations import accuracy
 from derivations.catalog import CATALOG
-from derivations.codegen.family import CONSTANT_VALUES, pair_and_links
+from derivations.codegen.family import pair_and_links
 from derivations.codegen.predictor import predictor
+from derivations.codegen.shipped import CONSTANT_VALUES
 from derivations.codegen.subject import Subject
 from derivations.links import ETA, LINKS
-from derivations.oracle import Oracle
+from derivations.oracle import accuracy
+from derivations.oracle.scalar import Oracle
 from glmkit import families
 from glmkit.kernels import jit
 from glmkit.kernels.elementary import exp, log, log1p

@@ -1,4 +1,4 @@
-"""One module for each built-in family.
+"""One module for each built-in family, and one for the inverse links.
 
 Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
 """

@@ -7,6 +7,14 @@ import math
 from math import atan, erf, inf, nan, pi, sqrt
 
 from glmkit.kernels.elementary import exp, expm1, log, log1p
+from glmkit.kernels.generated.inverse_links import (
+    mean_by_cauchit,
+    mean_by_cloglog,
+    mean_by_identity,
+    mean_by_log,
+    mean_by_logit,
+    mean_by_probit,
+)
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import erfcx
@@ -69,13 +77,6 @@ def logit_expected(eta, y):
 
 
 @inline
-def logit_mean(eta, y):
-    """E[y]."""
-    mean = 1 / (exp(-eta) + 1)
-    return (mean,)
-
-
-@inline
 def logit_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = logit_score(eta, y)
@@ -101,9 +102,9 @@ def logit_slopes(eta, y):
 LOGIT = LinkCode(
     score=logit_score,
     expected=logit_expected,
-    mean=logit_mean,
-    mean_statistic=logit_mean,
-    parameter=logit_mean,
+    mean=mean_by_logit,
+    mean_statistic=mean_by_logit,
+    parameter=mean_by_logit,
     observed=logit_expected,
     misfit=logit_misfit,
     slopes=logit_slopes,
@@ -230,16 +231,6 @@ def probit_expected(eta, y):
 
 
 @inline
-def probit_mean(eta, y):
-    """E[y]."""
-    if eta < 0.0:
-        mean = erfcx(-sqrt(2) * eta / 2) * exp(-eta**2 / 2) / 2
-    else:
-        mean = (erf(sqrt(2) * eta / 2) + 1) / 2
-    return (mean,)
-
-
-@inline
 def probit_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = probit_score(eta, y)
@@ -285,9 +276,9 @@ PROBIT = LinkCode(
     score=probit_score,
     observed=probit_observed,
     expected=probit_expected,
-    mean=probit_mean,
-    mean_statistic=probit_mean,
-    parameter=probit_mean,
+    mean=mean_by_probit,
+    mean_statistic=mean_by_probit,
+    parameter=mean_by_probit,
     misfit=probit_misfit,
     slopes=probit_slopes,
     eta_range=(-inf, inf),
@@ -346,13 +337,6 @@ def cloglog_expected(eta, y):
 
 
 @inline
-def cloglog_mean(eta, y):
-    """E[y]."""
-    mean = -expm1(-exp(eta))
-    return (mean,)
-
-
-@inline
 def cloglog_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = cloglog_score(eta, y)
@@ -400,9 +384,9 @@ CLOGLOG = LinkCode(
     score=cloglog_score,
     observed=cloglog_observed,
     expected=cloglog_expected,
-    mean=cloglog_mean,
-    mean_statistic=cloglog_mean,
-    parameter=cloglog_mean,
+    mean=mean_by_cloglog,
+    mean_statistic=mean_by_cloglog,
+    parameter=mean_by_cloglog,
     misfit=cloglog_misfit,
     slopes=cloglog_slopes,
     eta_range=(-inf, inf),
@@ -464,13 +448,6 @@ def cauchit_expected(eta, y):
 
 
 @inline
-def cauchit_mean(eta, y):
-    """E[y]."""
-    mean = arccot(-eta) / pi
-    return (mean,)
-
-
-@inline
 def cauchit_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = cauchit_score(eta, y)
@@ -503,9 +480,9 @@ CAUCHIT = LinkCode(
     score=cauchit_score,
     observed=cauchit_observed,
     expected=cauchit_expected,
-    mean=cauchit_mean,
-    mean_statistic=cauchit_mean,
-    parameter=cauchit_mean,
+    mean=mean_by_cauchit,
+    mean_statistic=mean_by_cauchit,
+    parameter=mean_by_cauchit,
     misfit=cauchit_misfit,
     slopes=cauchit_slopes,
     eta_range=(-inf, inf),
@@ -550,13 +527,6 @@ def log_expected(eta, y):
 
 
 @inline
-def log_mean(eta, y):
-    """E[y]."""
-    mean = exp(eta)
-    return (mean,)
-
-
-@inline
 def log_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = log_score(eta, y)
@@ -580,9 +550,9 @@ LOG = LinkCode(
     score=log_score,
     observed=log_observed,
     expected=log_expected,
-    mean=log_mean,
-    mean_statistic=log_mean,
-    parameter=log_mean,
+    mean=mean_by_log,
+    mean_statistic=mean_by_log,
+    parameter=mean_by_log,
     misfit=log_misfit,
     slopes=log_slopes,
     eta_range=(-inf, 0.0),
@@ -627,13 +597,6 @@ def identity_expected(eta, y):
 
 
 @inline
-def identity_mean(eta, y):
-    """E[y]."""
-    mean = eta
-    return (mean,)
-
-
-@inline
 def identity_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = identity_score(eta, y)
@@ -656,9 +619,9 @@ IDENTITY = LinkCode(
     score=identity_score,
     observed=identity_observed,
     expected=identity_expected,
-    mean=identity_mean,
-    mean_statistic=identity_mean,
-    parameter=identity_mean,
+    mean=mean_by_identity,
+    mean_statistic=mean_by_identity,
+    parameter=mean_by_identity,
     misfit=identity_misfit,
     slopes=identity_slopes,
     eta_range=(0.0, 1.0),

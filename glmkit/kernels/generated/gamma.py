@@ -7,6 +7,12 @@ import math
 from math import inf, nan, pi
 
 from glmkit.kernels.elementary import exp, log
+from glmkit.kernels.generated.inverse_links import (
+    mean_by_identity,
+    mean_by_inverse,
+    mean_by_log,
+    mean_by_sqrt,
+)
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
@@ -88,13 +94,6 @@ def log_expected(eta, y):
 
 
 @inline
-def log_mean(eta, y):
-    """E[y]."""
-    mean = exp(eta)
-    return (mean,)
-
-
-@inline
 def log_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = log_score(eta, y)
@@ -116,9 +115,9 @@ LOG = LinkCode(
     score=log_score,
     observed=log_observed,
     expected=log_expected,
-    mean=log_mean,
-    mean_statistic=log_mean,
-    parameter=log_mean,
+    mean=mean_by_log,
+    mean_statistic=mean_by_log,
+    parameter=mean_by_log,
     misfit=log_misfit,
     slopes=log_slopes,
     eta_range=(-inf, inf),
@@ -165,13 +164,6 @@ def identity_expected(eta, y):
 
 
 @inline
-def identity_mean(eta, y):
-    """E[y]."""
-    mean = eta
-    return (mean,)
-
-
-@inline
 def identity_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = identity_score(eta, y)
@@ -193,9 +185,9 @@ IDENTITY = LinkCode(
     score=identity_score,
     observed=identity_observed,
     expected=identity_expected,
-    mean=identity_mean,
-    mean_statistic=identity_mean,
-    parameter=identity_mean,
+    mean=mean_by_identity,
+    mean_statistic=mean_by_identity,
+    parameter=mean_by_identity,
     misfit=identity_misfit,
     slopes=identity_slopes,
     eta_range=(0.0, inf),
@@ -242,13 +234,6 @@ def sqrt_expected(eta, y):
 
 
 @inline
-def sqrt_mean(eta, y):
-    """E[y]."""
-    mean = eta**2
-    return (mean,)
-
-
-@inline
 def sqrt_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = sqrt_score(eta, y)
@@ -270,9 +255,9 @@ SQRT = LinkCode(
     score=sqrt_score,
     observed=sqrt_observed,
     expected=sqrt_expected,
-    mean=sqrt_mean,
-    mean_statistic=sqrt_mean,
-    parameter=sqrt_mean,
+    mean=mean_by_sqrt,
+    mean_statistic=mean_by_sqrt,
+    parameter=mean_by_sqrt,
     misfit=sqrt_misfit,
     slopes=sqrt_slopes,
     eta_range=(0.0, inf),
@@ -309,13 +294,6 @@ def inverse_expected(eta, y):
 
 
 @inline
-def inverse_mean(eta, y):
-    """E[y]."""
-    mean = 1 / eta
-    return (mean,)
-
-
-@inline
 def inverse_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, gradient = inverse_score(eta, y)
@@ -336,9 +314,9 @@ def inverse_slopes(eta, y):
 INVERSE = LinkCode(
     score=inverse_score,
     expected=inverse_expected,
-    mean=inverse_mean,
-    mean_statistic=inverse_mean,
-    parameter=inverse_mean,
+    mean=mean_by_inverse,
+    mean_statistic=mean_by_inverse,
+    parameter=mean_by_inverse,
     observed=inverse_expected,
     misfit=inverse_misfit,
     slopes=inverse_slopes,

@@ -7,6 +7,12 @@ import math
 from math import inf, pi, sqrt
 
 from glmkit.kernels.elementary import exp, log
+from glmkit.kernels.generated.inverse_links import (
+    mean_by_identity,
+    mean_by_inverse,
+    mean_by_log,
+    mean_by_sqrt,
+)
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 
@@ -40,13 +46,6 @@ def identity_expected(eta, y):
 
 
 @inline
-def identity_mean(eta, y):
-    """E[y]."""
-    mean = eta
-    return (mean,)
-
-
-@inline
 def identity_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, _ = identity_score(eta, y)
@@ -64,9 +63,9 @@ def identity_slopes(eta, y):
 IDENTITY = LinkCode(
     score=identity_score,
     expected=identity_expected,
-    mean=identity_mean,
-    mean_statistic=identity_mean,
-    parameter=identity_mean,
+    mean=mean_by_identity,
+    mean_statistic=mean_by_identity,
+    parameter=mean_by_identity,
     observed=identity_expected,
     misfit=identity_misfit,
     slopes=identity_slopes,
@@ -112,13 +111,6 @@ def log_expected(eta, y):
 
 
 @inline
-def log_mean(eta, y):
-    """E[y]."""
-    mean = exp(eta)
-    return (mean,)
-
-
-@inline
 def log_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, _ = log_score(eta, y)
@@ -137,9 +129,9 @@ LOG = LinkCode(
     score=log_score,
     observed=log_observed,
     expected=log_expected,
-    mean=log_mean,
-    mean_statistic=log_mean,
-    parameter=log_mean,
+    mean=mean_by_log,
+    mean_statistic=mean_by_log,
+    parameter=mean_by_log,
     misfit=log_misfit,
     slopes=log_slopes,
     eta_range=(-inf, inf),
@@ -182,13 +174,6 @@ def inverse_expected(eta, y):
 
 
 @inline
-def inverse_mean(eta, y):
-    """E[y]."""
-    mean = 1 / eta
-    return (mean,)
-
-
-@inline
 def inverse_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, _ = inverse_score(eta, y)
@@ -207,9 +192,9 @@ INVERSE = LinkCode(
     score=inverse_score,
     observed=inverse_observed,
     expected=inverse_expected,
-    mean=inverse_mean,
-    mean_statistic=inverse_mean,
-    parameter=inverse_mean,
+    mean=mean_by_inverse,
+    mean_statistic=mean_by_inverse,
+    parameter=mean_by_inverse,
     misfit=inverse_misfit,
     slopes=inverse_slopes,
     eta_range=(-inf, inf),
@@ -252,13 +237,6 @@ def sqrt_expected(eta, y):
 
 
 @inline
-def sqrt_mean(eta, y):
-    """E[y]."""
-    mean = eta**2
-    return (mean,)
-
-
-@inline
 def sqrt_misfit(eta, y):
     """The unit deviance and the squared Pearson residual."""
     loss, _ = sqrt_score(eta, y)
@@ -277,9 +255,9 @@ SQRT = LinkCode(
     score=sqrt_score,
     observed=sqrt_observed,
     expected=sqrt_expected,
-    mean=sqrt_mean,
-    mean_statistic=sqrt_mean,
-    parameter=sqrt_mean,
+    mean=mean_by_sqrt,
+    mean_statistic=mean_by_sqrt,
+    parameter=mean_by_sqrt,
     misfit=sqrt_misfit,
     slopes=sqrt_slopes,
     eta_range=(-inf, inf),

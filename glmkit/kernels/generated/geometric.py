@@ -7,6 +7,12 @@ import math
 from math import inf, nan
 
 from glmkit.kernels.elementary import exp, log, log1p
+from glmkit.kernels.generated.inverse_links import (
+    mean_by_identity,
+    mean_by_inverse,
+    mean_by_log,
+    mean_by_sqrt,
+)
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.stable import comparable, log_ratio, quotient, weighted
@@ -69,13 +75,6 @@ def log_expected(eta, y):
 
 
 @inline
-def log_mean(eta, y):
-    """E[y]."""
-    mean = exp(eta)
-    return (mean,)
-
-
-@inline
 def log_parameter(eta, y):
     """The density's own parameter."""
     parameter = 1 / (exp(eta) + 1)
@@ -105,8 +104,8 @@ LOG = LinkCode(
     score=log_score,
     observed=log_observed,
     expected=log_expected,
-    mean=log_mean,
-    mean_statistic=log_mean,
+    mean=mean_by_log,
+    mean_statistic=mean_by_log,
     parameter=log_parameter,
     misfit=log_misfit,
     slopes=log_slopes,
@@ -152,13 +151,6 @@ def identity_expected(eta, y):
 
 
 @inline
-def identity_mean(eta, y):
-    """E[y]."""
-    mean = eta
-    return (mean,)
-
-
-@inline
 def identity_parameter(eta, y):
     """The density's own parameter."""
     parameter = 1 / (eta + 1)
@@ -187,8 +179,8 @@ IDENTITY = LinkCode(
     score=identity_score,
     observed=identity_observed,
     expected=identity_expected,
-    mean=identity_mean,
-    mean_statistic=identity_mean,
+    mean=mean_by_identity,
+    mean_statistic=mean_by_identity,
     parameter=identity_parameter,
     misfit=identity_misfit,
     slopes=identity_slopes,
@@ -234,13 +226,6 @@ def sqrt_expected(eta, y):
 
 
 @inline
-def sqrt_mean(eta, y):
-    """E[y]."""
-    mean = eta**2
-    return (mean,)
-
-
-@inline
 def sqrt_parameter(eta, y):
     """The density's own parameter."""
     parameter = 1 / (eta**2 + 1)
@@ -269,8 +254,8 @@ SQRT = LinkCode(
     score=sqrt_score,
     observed=sqrt_observed,
     expected=sqrt_expected,
-    mean=sqrt_mean,
-    mean_statistic=sqrt_mean,
+    mean=mean_by_sqrt,
+    mean_statistic=mean_by_sqrt,
     parameter=sqrt_parameter,
     misfit=sqrt_misfit,
     slopes=sqrt_slopes,
@@ -316,13 +301,6 @@ def inverse_expected(eta, y):
 
 
 @inline
-def inverse_mean(eta, y):
-    """E[y]."""
-    mean = 1 / eta
-    return (mean,)
-
-
-@inline
 def inverse_parameter(eta, y):
     """The density's own parameter."""
     parameter = eta / (eta + 1)
@@ -351,8 +329,8 @@ INVERSE = LinkCode(
     score=inverse_score,
     observed=inverse_observed,
     expected=inverse_expected,
-    mean=inverse_mean,
-    mean_statistic=inverse_mean,
+    mean=mean_by_inverse,
+    mean_statistic=mean_by_inverse,
     parameter=inverse_parameter,
     misfit=inverse_misfit,
     slopes=inverse_slopes,

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from derivations.codegen.arithmetic import ULP, exact, rounded
+from derivations.codegen.arithmetic import exact, rounded
 from derivations.codegen.grid import Grid
 from derivations.codegen.implicit import root
 from derivations.codegen.rewrite import plain
 from derivations.codegen.stabilize import choices, stabilize
+from derivations.evaluate import ULP
 
 eta = sp.Symbol("eta", real=True)
 GRID = Grid(eta)

@@ -5,7 +5,7 @@ cost an exact formula.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,10 +15,10 @@ import sympy as sp
 
 from derivations.domain import ends, is_discrete
 from derivations.errors import DerivationError
+from derivations.evaluate import ULP
 from derivations.form import SCALE, ExponentialForm
-from derivations.oracle import QUANTITIES, Oracle
+from derivations.oracle.scalar import QUANTITIES, Oracle
 
-ULP = 2.0**-52
 # A kernel multiplies a function of η by y, and that function leaves float64 before the product
 # does. So a value above OVERFLOW may be infinite, and an error of UNDERFLOW is one ulp.
 UNDERFLOW, OVERFLOW = 1e-300, 1e300
@@ -73,6 +73,15 @@ def ulps(computed: float, exact: Any, sensitivity: Any) -> float:
     return float(abs(computed - exact) / (ULP * (abs(exact) + abs(sensitivity)) + UNDERFLOW))
 
 
+def worst(errors: Iterable[tuple[str, Error]]) -> dict[str, Error]:
+    """The largest error under each name, in the order that the names first come."""
+    largest: dict[str, Error] = {}
+    for name, error in errors:
+        if name not in largest or error.ulps > largest[name].ulps:
+            largest[name] = error
+    return largest
+
+
 def worst_errors(
     oracle: Oracle, evaluate: Evaluate, etas: Sequence[float], ys: Sequence[float]
 ) -> dict[str, Error]:
@@ -84,7 +93,7 @@ def worst_errors(
     # Both are (quantities, responses, etas).
     exact, slopes = np.stack([oracle.at(eta, ys, "deviance" in flat) for eta in etas], axis=-1)
     sensitivity = abs(slopes) * (1 + np.abs(etas))
-    errors: dict[str, list[Error]] = {name: [] for name in computed}
+    errors = []
     for j, y in enumerate(ys):
         for i, eta in enumerate(etas):
             # A fit steps back from an overflowed loss, and reads nothing else there.
@@ -93,8 +102,8 @@ def worst_errors(
                 if not mp.isnan(wanted := exact[row, j, i]):
                     rejected = name == "loss" and math.isnan(value) and wanted > OVERFLOW
                     size = 0.0 if rejected else ulps(value, wanted, sensitivity[row, j, i])
-                    errors[name].append(Error(size, float(eta), y, value, float(wanted)))
-    return {name: max(found, key=lambda e: e.ulps) for name, found in errors.items() if found}
+                    errors.append((name, Error(size, float(eta), y, value, float(wanted))))
+    return worst(errors)
 
 
 def sample_etas(

@@ -1,4 +1,4 @@
-"""What a family's kernels should return, from its density as written, in mpmath.
+"""The oracle for a family with one predictor: its density as written, differenced in mpmath.
 
 Nothing here is derived or rewritten, so it cannot share a mistake with the generator. The loss is
 −log f at the parameter that the inverse link gives, and its derivatives are differences at a
@@ -17,9 +17,10 @@ import numpy as np
 import sympy as sp
 from sympy.utilities.lambdify import implemented_function
 
-from derivations.catalog import Categorical, Distribution, ScalarEntry
-from derivations.domain import numeric, onto, points
+from derivations.catalog import Distribution, ScalarEntry
+from derivations.domain import onto, points
 from derivations.errors import DerivationError
+from derivations.evaluate import numeric
 from derivations.links import ETA, Phi
 
 QUANTITIES = ("loss", "gradient", "observed", "expected", "mean", "deviance", "pearson")
@@ -40,8 +41,6 @@ TINY, HUGE = np.finfo(float).tiny, np.finfo(float).max
 SATURATION_STRIDES = tuple(2**k for k in range(11))
 # A density may be 0/0 at a round value of its parameter, so the search starts beside the middle.
 OFF_CENTRE = sp.Rational(1013, 1009)
-# Classes this close to the top predictor hold most of the probability, and are moved together.
-LIKELY = 4.0
 
 # An object array of mpmath numbers.
 Exact = np.ndarray
@@ -116,8 +115,7 @@ class Oracle:
     def at(self, eta: float, ys: Sequence[float], deviance: bool = True) -> tuple[Exact, Exact]:
         """The `QUANTITIES` and their slopes in η, each of shape (quantities, responses).
 
-        The deviance is NaN if it is not asked for, or if
-        there is no saturated fit.
+        The deviance is NaN if it is not asked for, or if there is no saturated fit.
         """
         step = (
             2.0 ** math.floor(math.log2(min(1.0, self.room(eta), abs(eta) or STEP_AT_ZERO))) * STEP
@@ -264,59 +262,3 @@ def _limit(a: Any, b: Any, c: Any) -> Any:
     if abs(c - b) < TINY * AGREEMENT:
         return c
     return c - (c - b) ** 2 / (c - 2 * b + a) if abs(c - b) < (1 - STEP) * abs(b - a) else mp.nan
-
-
-def categorical(entry: Categorical, eta: Sequence[float], y: int) -> tuple[Exact, Exact]:
-    """The loss, gradient and lower triangle of the Hessian under the softmax, and their slopes.
-
-    Classes count from 0.
-    """
-    return _with_slopes(lambda point: _softmax_differences(entry, point, y), eta)
-
-
-def probabilities(eta: Sequence[float]) -> tuple[Exact, Exact]:
-    """The softmax, and its slopes."""
-
-    def softmax(point: Sequence[Any]) -> Exact:
-        weights = np.array([mp.exp(x) for x in point])
-        return weights / weights.sum()
-
-    return _with_slopes(softmax, eta)
-
-
-def _with_slopes(
-    function: Callable[[Sequence[Any]], Exact], eta: Sequence[float]
-) -> tuple[Exact, Exact]:
-    """A function of several predictors, and a slope that is at most Σₖ (1 + |ηₖ|)·|∂/∂ηₖ|."""
-    top = max(eta)
-    with mp.workprec(4 * BITS_STEP + min(3 * (top - min(eta)), FLOAT_BITS / 2)):
-        moved = [mp.mpf(x) + STEP * (1 + abs(x)) * (1 if top - x < LIKELY else -1) for x in eta]
-        here, beside = function(eta), function(moved)
-        return here, (beside - here) / mp.mpf(STEP)
-
-
-@cache
-def _mass(entry: Categorical, classes: int, y: int) -> tuple[Callable[..., Any], list[int]]:
-    """The mass of class y as written, and the classes whose probabilities it takes."""
-    mass = entry.density.subs({entry.classes: classes, entry.y: y + 1}).doit()
-    used = sorted(mass.atoms(sp.Indexed), key=str)
-    return numeric(mass, tuple(used)), [int(p.indices[0]) - 1 for p in used]
-
-
-def _softmax_differences(entry: Categorical, eta: Sequence[Any], y: int) -> Exact:
-    mass, used = _mass(entry, len(eta), y)
-    step = mp.mpf(STEP) ** 2
-    weights, growth = [mp.exp(x) for x in eta], mp.exp(step)
-    total = mp.fsum(weights)
-
-    def loss(*raised: int) -> Any:
-        """With each of these classes' predictors raised by one step."""
-        changed = {k: weights[k] * growth ** raised.count(k) for k in raised}
-        new_total = total + sum(changed[k] - weights[k] for k in changed)
-        return -mp.log(mass(*(changed.get(k, weights[k]) / new_total for k in used)))
-
-    base, single = loss(), [loss(k) for k in range(len(eta))]
-    gradient = [(value - base) / step for value in single]
-    pairs = [(a, b) for a in range(len(eta)) for b in range(a + 1)]
-    hessian = [(loss(a, b) - single[a] - single[b] + base) / step**2 for a, b in pairs]
-    return np.array([base, *gradient, *hessian])

@@ -15,13 +15,22 @@ import mpmath as mp
 import numpy as np
 import sympy as sp
 
-from derivations import accuracy
-from derivations.accuracy import Error, Evaluate
 from derivations.catalog import Distribution
-from derivations.domain import ends, numeric, onto, points
+from derivations.domain import ends, onto, points
 from derivations.errors import DerivationError
+from derivations.evaluate import numeric
 from derivations.links import ETA
-from derivations.oracle import AGREEMENT, OFF_CENTRE, STEP, TINY, Exact, dither, from_either_tail
+from derivations.oracle import accuracy
+from derivations.oracle.accuracy import Error, Evaluate
+from derivations.oracle.scalar import (
+    AGREEMENT,
+    OFF_CENTRE,
+    STEP,
+    TINY,
+    Exact,
+    dither,
+    from_either_tail,
+)
 
 # Forward differences with this relative step are exact to about 2⁻⁹⁶ of the scale.
 JOINT_STEP = STEP**2
@@ -93,7 +102,7 @@ def compare(
     exact: Quantities, computed: Mapping[str, np.ndarray], eta: Sequence[float], ys: Sequence[Any]
 ) -> Iterable[tuple[str, Error]]:
     """The error of each entry. The last axis of every array runs over the responses."""
-    for name in computed.keys() & exact.keys():
+    for name in filter(exact.__contains__, computed):
         wanted, sensitivity = exact[name]
         for index in np.ndindex(wanted.shape):
             # A fit steps back from an overflowed loss, and reads nothing else there.
@@ -101,11 +110,6 @@ def compare(
                 value = float(computed[name][index])
                 size = accuracy.ulps(value, wanted[index], sensitivity[index])
                 yield name, Error(size, list(eta), ys[index[-1]], value, float(wanted[index]))
-
-
-def worst(errors: Iterable[tuple[str, Error]]) -> dict[str, Error]:
-    """The largest error under each name."""
-    return dict(sorted(errors, key=lambda named: (named[1].ulps, named[0])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +182,7 @@ class PairOracle:
         for eta in etas:
             computed = evaluate(np.repeat(np.c_[list(eta)], len(ys), axis=1), np.array(ys))
             found += compare(self._at(eta, ys, self._is_orthogonal), computed, eta, ys)
-        return worst(found)
+        return accuracy.worst(found)
 
     def sample(self, reach: float, count: int, generator: np.random.Generator) -> list[list[float]]:
         """Valid pairs of predictors at every scale, at which both parameters are within reach."""
