@@ -76,6 +76,10 @@ def _stirling_bend(x: mp.mpf) -> mp.mpf:
     return _stirling_slope(x) + x * x * mp.polygamma(1, x) - x - 0.5
 
 
+def _stirling_bend_rest(x: mp.mpf) -> mp.mpf:
+    return (_stirling_bend(x) / x + mp.log(x) + 1 + mp.euler) / x
+
+
 APPROXIMATIONS: tuple[OnInterval | OnHalfLine, ...] = (
     OnInterval(
         "EXP",
@@ -124,6 +128,14 @@ APPROXIMATIONS: tuple[OnInterval | OnHalfLine, ...] = (
         terms=34,
         low=0.25,
         width=0.75,
+    ),
+    OnInterval(
+        "STIRLING_BEND_REST",
+        "((z·d/dz)² of Stirling's error + z·(log z + 1 + γ))/z² at z = ½ + x",
+        lambda x: _stirling_bend_rest(0.5 + x),
+        terms=24,
+        low=-0.5,
+        high=0.5,
     ),
     OnHalfLine(
         "DIGAMMA",

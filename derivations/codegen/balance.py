@@ -43,6 +43,9 @@ class Log(sp.Function):
         return 1 / self.args[0]
 
 
+stirling_bend_rest = sp.Function("stirling_bend_rest")
+
+
 def _sums() -> Terms:
     return defaultdict(lambda: sp.S.Zero)
 
@@ -155,6 +158,22 @@ class Balance:
         body = self._with_tangents(logs, rational, " + ".join(far), name)
         return " + ".join(f"({text})" for text in (body, others) if text)
 
+    def near_zero(self, expr: sp.Expr) -> tuple[str, sp.Expr] | None:
+        """A test that Γ's arguments are small, and a form of `expr` that does not cancel there.
+
+        `Stirling(2, x)` begins −x·(log x + 1 + γ). If two of them weigh the same against each
+        other, only their logarithms are left of that, and may cancel one from Stirling's formula.
+        """
+        terms = self.terms(expr)
+        bends = {call: call.args[1] for call in terms if isinstance(call, Stirling)}
+        if [call.args[0] for call in bends] != [2, 2]:
+            return None
+        if factored(sum(terms[call] * x for call, x in bends.items())) != 0:
+            return None
+        rests = {call: stirling_bend_rest(x) - x * Log(x) for call, x in bends.items()}
+        test = f"{source(factored(sum(bends.values())))} < 1"
+        return test, sp.Add(*(c * rests.get(call, call) for call, c in terms.items()))
+
     def _split(self, terms: Terms) -> list[str]:
         """Take out c·(S(a) + S(b) − S(a + b)), which may be all of a second derivative."""
         bends = [call for call in terms if isinstance(call, Stirling) and call.args[0] == 2]
@@ -196,7 +215,9 @@ class Balance:
         return simple and not top.is_number and not bottom.is_number
 
     def _steps(self, ratio: sp.Expr, name: Name) -> tuple[str, str]:
-        up, down = (name("step", source(self.positive(r - 1))) for r in (ratio, 1 / ratio))
+        # y is exact, so 2y − 1 is better than its difference from a rounded 1 − y.
+        written = self.positive if factored(ratio).has(*self.entry.params) else factored
+        up, down = (name("step", source(written(r - 1))) for r in (ratio, 1 / ratio))
         return up, down
 
     def _log(self, ratio: sp.Expr, name: Name) -> str:
@@ -210,6 +231,8 @@ class Balance:
         if isinstance(call, Stirling):
             function = ("error", "slope", "bend")[call.args[0]]
             return f"stirling_{function}({source(self.positive(call.args[1]))})"
+        if call.func == stirling_bend_rest:
+            return source(call.func(self.positive(*call.args)))
         return f"({source(call)})"
 
     def _times(self, coefficient: sp.Expr, text: str) -> str:

@@ -28,8 +28,8 @@ _PROVIDERS = {
         "ClassesCode FamilyCode LinkCode OrderedCode OrderedLinkCode PairCode PairLinkCode Range"
     ),
     "glmkit.kernels.special": (
-        "digamma erfcx loggamma polygamma stirling_bend stirling_bend_split stirling_error "
-        "stirling_slope trigamma zeta"
+        "digamma erfcx loggamma polygamma stirling_bend stirling_bend_rest stirling_bend_split "
+        "stirling_error stirling_slope trigamma zeta"
     ),
     "glmkit.kernels.stable": (
         "arccot comparable complement exp_integral exp_product exprel finite_or_zero "

@@ -204,7 +204,11 @@ class _Function:
         )
 
     def _derivative(self, operator: Callable[[sp.Expr], sp.Expr]) -> str:
-        text = self._sum([operator(part) for part in self.pair.balance.parts[:2]])
+        parts = [operator(part) for part in self.pair.balance.parts[:2]]
+        text = self._sum(parts)
+        if "stirling_bend" in text and (found := self.pair.balance.near_zero(sp.Add(*parts))):
+            test, small = found[0], self._name("near_zero", self._sum([found[1]]))
+            text = f"{small} if {test} else {self._name('beyond', text)}"
         if "stirling" not in text or self.pair.at_one is None:
             return text
         exact = self._sum([operator(part) for part in self.pair.at_one.parts[:2]])

@@ -48,9 +48,8 @@ def builtin_modules() -> dict[str, str]:
     names = "".join(f'{emit.INDENT}"{name}",\n' for name in CATALOG)
     pairs = "".join(f'{emit.INDENT}"{name}": "{pair_key(name)}",\n' for name in PAIRS)
     index = f"NAMES = (\n{names})\n# The module with two predictors.\nPAIRS = {{\n{pairs}}}\n"
-    docstring = (
-        f"One module for each built-in family, and one for the inverse links.\n\n{BUILTIN_NOTE}\n"
-    )
+    summary = "One module for each built-in family, and one for the inverse links."
+    docstring = f"{summary}\n\n{BUILTIN_NOTE}\n"
     return modules | {"__init__": f'"""{docstring}"""\n\n{index}'}
 
 

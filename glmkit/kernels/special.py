@@ -93,6 +93,12 @@ def stirling_bend(x: Value) -> Value:
     return _for_positive(x, where(small, _bend_by_shifting(x, at_z, log), at_z))
 
 
+@traced
+def stirling_bend_rest(x: Value) -> Value:
+    """`stirling_bend` less its leading terms at zero, −x·(log x + 1 + γ), for 0 ≤ x ≤ 1."""
+    return x * x * polynomial(x - 0.5, fits.STIRLING_BEND_REST)
+
+
 @intrinsic
 def stirling_bend_split(context: Any, a: Any, b: Any) -> Any:
     """f(a) + f(b) − f(a + b) for `stirling_bend`, even where one is tiny beside the other."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 
 import numpy as np
@@ -66,6 +67,16 @@ def test_a_pair_with_the_wrong_information_is_caught():
     wrong = dataclasses.replace(family, expected=family.observed)
     errors = several.pair_errors(wrong, pair.oracle(links), 5.0, 2, np.random.default_rng(0))
     assert [name for name, error in errors.items() if error.ulps > LIMIT_ULPS] == ["expected"]
+
+
+@pytest.mark.parametrize("link", ["logit", "cauchit"])
+def test_the_betas_mixed_curvature_is_accurate_where_it_vanishes_with_the_precision(link):
+    """At y = ½ it is of order φ², though Stirling's formula splits it into terms of φ·log φ."""
+    pair, links = pair_and_links(CATALOG["beta"], link, {})
+    evaluate = functools.partial(several.computed, families.resolve("beta", link))
+    etas = itertools.product([-1e-3, 0.8], [-60.0, -4.0, -1e-3, 1e-3])
+    errors = pair.oracle(links).errors(evaluate, etas, [0.5, 0.49999, 0.52])
+    assert errors["observed"].ulps <= LIMIT_ULPS
 
 
 def test_a_mean_link_is_composed_with_the_parameter_of_that_mean():

@@ -11,6 +11,7 @@ from glmkit.kernels.records import PairCode, PairLinkCode, Range
 from glmkit.kernels.special import (
     erfcx,
     stirling_bend,
+    stirling_bend_rest,
     stirling_bend_split,
     stirling_error,
     stirling_slope,
@@ -77,15 +78,20 @@ def logit_observed(eta_0, eta_1, y):
         * mu_gap * stirling_slope(mu_gap * phi) - mu * mu_gap * stirling_slope(mu * phi) + mu**2
         * stirling_bend_1 + mu_gap**2 * stirling_bend_2))
     )
-    curvature_10 = (
-        -mu * mu_gap * phi * log_ratio_1 + (-mu * stirling_bend_1 + mu_gap * stirling_bend_2)
+    step_3 = -(2 * y - 1) / (y - 1)
+    step_4 = -(2 * y - 1) / y
+    near_zero_1 = (
+        -mu * mu_gap * phi * log_ratio(step_3, step_4) + (-mu * stirling_bend_rest(mu_gap * phi)
+        + mu_gap * stirling_bend_rest(mu * phi))
     )
-    step_3 = (-mu * y_gap + mu_gap * y) / y_gap
-    step_4 = -(-mu * y_gap + mu_gap * y) / mu_gap
-    step_5 = -(-mu * y_gap + mu_gap * y) / y
-    step_6 = (-mu * y_gap + mu_gap * y) / mu
+    beyond_1 = -mu * mu_gap * phi * log_ratio_1 + (-mu * stirling_bend_1 + mu_gap * stirling_bend_2)
+    curvature_10 = near_zero_1 if phi < 1 else beyond_1
+    step_5 = (-mu * y_gap + mu_gap * y) / y_gap
+    step_6 = -(-mu * y_gap + mu_gap * y) / mu_gap
+    step_7 = -(-mu * y_gap + mu_gap * y) / y
+    step_8 = (-mu * y_gap + mu_gap * y) / mu
     curvature_11 = (
-        mu_gap * phi * log_gap(step_4, step_3) + mu * phi * log_gap(step_6, step_5)
+        mu_gap * phi * log_gap(step_6, step_5) + mu * phi * log_gap(step_8, step_7)
         + stirling_bend_split(mu_gap * phi, mu * phi)
     )
     return curvature_00, curvature_10, curvature_11
@@ -361,16 +367,20 @@ def probit_observed(eta_0, eta_1, y):
         * log_ratio_1 + (mu / 2 - mu_gap / 2 + (-mu * stirling_slope_1 + mu_gap
         * stirling_slope_2)))
     )
-    curvature_10 = (
-        (-mu * mu_gap * phi * log_ratio_1 + (-mu * stirling_bend_1 + mu_gap * stirling_bend_2))
-        * rate_0
+    step_3 = -(2 * y - 1) / (y - 1)
+    step_4 = -(2 * y - 1) / y
+    near_zero_1 = (
+        -mu * mu_gap * phi * log_ratio(step_3, step_4) + (-mu * stirling_bend_rest(mu_gap * phi)
+        + mu_gap * stirling_bend_rest(mu * phi))
     )
-    step_3 = (-mu * y_gap + mu_gap * y) / y_gap
-    step_4 = -(-mu * y_gap + mu_gap * y) / mu_gap
-    step_5 = -(-mu * y_gap + mu_gap * y) / y
-    step_6 = (-mu * y_gap + mu_gap * y) / mu
+    beyond_1 = -mu * mu_gap * phi * log_ratio_1 + (-mu * stirling_bend_1 + mu_gap * stirling_bend_2)
+    curvature_10 = (near_zero_1 if phi < 1 else beyond_1) * rate_0
+    step_5 = (-mu * y_gap + mu_gap * y) / y_gap
+    step_6 = -(-mu * y_gap + mu_gap * y) / mu_gap
+    step_7 = -(-mu * y_gap + mu_gap * y) / y
+    step_8 = (-mu * y_gap + mu_gap * y) / mu
     curvature_11 = (
-        mu_gap * phi * log_gap(step_4, step_3) + mu * phi * log_gap(step_6, step_5)
+        mu_gap * phi * log_gap(step_6, step_5) + mu * phi * log_gap(step_8, step_7)
         + stirling_bend_split(mu_gap * phi, mu * phi)
     )
     return curvature_00, curvature_10, curvature_11
@@ -533,16 +543,20 @@ def cloglog_observed(eta_0, eta_1, y):
         * log_ratio_1 + (mu / 2 - mu_gap / 2 + (-mu * stirling_slope_1 + mu_gap
         * stirling_slope_2)))
     )
-    curvature_10 = (
-        (-mu * mu_gap * phi * log_ratio_1 + (-mu * stirling_bend_1 + mu_gap * stirling_bend_2))
-        * rate_0
+    step_3 = -(2 * y - 1) / (y - 1)
+    step_4 = -(2 * y - 1) / y
+    near_zero_1 = (
+        -mu * mu_gap * phi * log_ratio(step_3, step_4) + (-mu * stirling_bend_rest(mu_gap * phi)
+        + mu_gap * stirling_bend_rest(mu * phi))
     )
-    step_3 = (-mu * y_gap + mu_gap * y) / y_gap
-    step_4 = -(-mu * y_gap + mu_gap * y) / mu_gap
-    step_5 = -(-mu * y_gap + mu_gap * y) / y
-    step_6 = (-mu * y_gap + mu_gap * y) / mu
+    beyond_1 = -mu * mu_gap * phi * log_ratio_1 + (-mu * stirling_bend_1 + mu_gap * stirling_bend_2)
+    curvature_10 = (near_zero_1 if phi < 1 else beyond_1) * rate_0
+    step_5 = (-mu * y_gap + mu_gap * y) / y_gap
+    step_6 = -(-mu * y_gap + mu_gap * y) / mu_gap
+    step_7 = -(-mu * y_gap + mu_gap * y) / y
+    step_8 = (-mu * y_gap + mu_gap * y) / mu
     curvature_11 = (
-        mu_gap * phi * log_gap(step_4, step_3) + mu * phi * log_gap(step_6, step_5)
+        mu_gap * phi * log_gap(step_6, step_5) + mu * phi * log_gap(step_8, step_7)
         + stirling_bend_split(mu_gap * phi, mu * phi)
     )
     return curvature_00, curvature_10, curvature_11
@@ -697,16 +711,20 @@ def cauchit_observed(eta_0, eta_1, y):
         * log_ratio_1 + (mu / 2 - mu_gap / 2 + (-mu * stirling_slope_1 + mu_gap
         * stirling_slope_2)))
     )
-    curvature_10 = (
-        (-mu * mu_gap * phi * log_ratio_1 + (-mu * stirling_bend_1 + mu_gap * stirling_bend_2))
-        * rate_0
+    step_3 = -(2 * y - 1) / (y - 1)
+    step_4 = -(2 * y - 1) / y
+    near_zero_1 = (
+        -mu * mu_gap * phi * log_ratio(step_3, step_4) + (-mu * stirling_bend_rest(mu_gap * phi)
+        + mu_gap * stirling_bend_rest(mu * phi))
     )
-    step_3 = (-mu * y_gap + mu_gap * y) / y_gap
-    step_4 = -(-mu * y_gap + mu_gap * y) / mu_gap
-    step_5 = -(-mu * y_gap + mu_gap * y) / y
-    step_6 = (-mu * y_gap + mu_gap * y) / mu
+    beyond_1 = -mu * mu_gap * phi * log_ratio_1 + (-mu * stirling_bend_1 + mu_gap * stirling_bend_2)
+    curvature_10 = (near_zero_1 if phi < 1 else beyond_1) * rate_0
+    step_5 = (-mu * y_gap + mu_gap * y) / y_gap
+    step_6 = -(-mu * y_gap + mu_gap * y) / mu_gap
+    step_7 = -(-mu * y_gap + mu_gap * y) / y
+    step_8 = (-mu * y_gap + mu_gap * y) / mu
     curvature_11 = (
-        mu_gap * phi * log_gap(step_4, step_3) + mu * phi * log_gap(step_6, step_5)
+        mu_gap * phi * log_gap(step_6, step_5) + mu * phi * log_gap(step_8, step_7)
         + stirling_bend_split(mu_gap * phi, mu * phi)
     )
     return curvature_00, curvature_10, curvature_11
