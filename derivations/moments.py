@@ -26,6 +26,7 @@ QUADRATURE_AGREEMENT = 1e-8
 DIRECT_TERMS = 200
 QUADRATURE_POINTS = 3
 # Quadrature stops where the integrand is this far below its peak, or this far from it in log y.
+# The corrections to a series' tail stop this far below its sum.
 NEGLIGIBLE = 1e-16
 FARTHEST = 500
 
@@ -98,7 +99,8 @@ def _series(f: Callable[..., Any], w: Callable[..., Any], start: int, stride: in
         head += mass * w(at(k))
         if k > 2 * mode + 8 and abs(mass) + abs(f(at(k + 1))) < mpmath.eps * abs(f(at(mode))):
             return head
-    return head + mpmath.sumem(lambda k: f(at(k)) * w(at(k)), [last, mpmath.inf])
+    tail = (last, mpmath.inf)
+    return head + mpmath.sumem(lambda k: f(at(k)) * w(at(k)), tail, tol=NEGLIGIBLE * abs(head))
 
 
 def _integral(f: Callable[..., Any], w: Callable[..., Any], support: sp.Set) -> Any:
