@@ -5,7 +5,7 @@ from functools import cache
 
 import sympy as sp
 
-from derivations.catalog import CATALOG, Distribution
+from derivations.catalog import CATALOG, POSITIVE, Distribution
 from derivations.derivation import BUILTIN_PATIENCE, builtin
 from derivations.domain import Domain
 from derivations.notation import PREDICTOR, call, in_order, notation
@@ -22,7 +22,6 @@ LOSSES: dict[str, sp.Expr] = {
 }
 PULLS = {name: -loss.rewrite(sp.Piecewise).diff(m) for name, loss in LOSSES.items()}
 
-_POSITIVE = sp.Interval.open(0, sp.oo)
 _ANY_MARGIN: Domain = {m: sp.S.Reals}
 
 
@@ -236,7 +235,7 @@ def _rounding() -> Step:
     for left, right, at in ((loss.args[0].expr, bend, low), (bend, straight, high)):
         for order in (0, 1):
             sides = (side.diff(t, order).subs(t, at) for side in (left, right))
-            verdict &= equal({width: _POSITIVE}, *sides, claim=claim)
+            verdict &= equal({width: POSITIVE}, *sides, claim=claim)
     pieces = [piece.expr for piece in loss.args]
     return Step(
         "Rounding the SVM's corner",

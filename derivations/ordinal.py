@@ -84,12 +84,13 @@ def _derivatives(link: Link) -> Step:
         for order in (2, 1):
             shown[inverse(x).diff(x, order)] = name = call("F" + "'" * order, x)
             exact[name] = _inverse(link, x).diff(x, order)
-    equations, verdict = [], Verdict("proved", "differentiating one row gives these")
+    claim = "differentiating one row gives these"
+    equations, verdict = [], Verdict("proved", claim)
     for by in ((a,), (b,), (a, a), (a, b), (b, b)):
         named = loglik.diff(*by).xreplace(shown).subs(inverse(b) - inverse(a), probability)
         named = sp.expand(named.subs(inverse(a), inverse(b) - probability))
         direct = sp.log(exact[probability]).diff(*by)
-        verdict &= equal(DOMAIN, named.xreplace(exact), direct, claim=verdict.how.split("; ")[0])
+        verdict &= equal(DOMAIN, named.xreplace(exact), direct, claim=claim)
         equations.append((partial(LOGLIK, *by), named))
     return Step(
         "Gradient and Hessian",

@@ -43,6 +43,7 @@ class Log(sp.Function):
         return 1 / self.args[0]
 
 
+# `Stirling(2, x)` less its leading terms at zero.
 stirling_bend_rest = sp.Function("stirling_bend_rest")
 
 

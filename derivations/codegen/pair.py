@@ -204,10 +204,12 @@ class _Function:
         )
 
     def _derivative(self, operator: Callable[[sp.Expr], sp.Expr]) -> str:
+        """A derivative of the loss, with a case wherever Stirling's formula would cancel."""
         parts = [operator(part) for part in self.pair.balance.parts[:2]]
         text = self._sum(parts)
         if "stirling_bend" in text and (found := self.pair.balance.near_zero(sp.Add(*parts))):
-            test, small = found[0], self._name("near_zero", self._sum([found[1]]))
+            test, expanded = found
+            small = self._name("near_zero", self._sum([expanded]))
             text = f"{small} if {test} else {self._name('beyond', text)}"
         if "stirling" not in text or self.pair.at_one is None:
             return text

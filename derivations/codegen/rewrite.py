@@ -104,7 +104,7 @@ def _without_abs(expression: sp.Expr) -> sp.Expr:
 
 
 def _orientations(expression: sp.Expr) -> list[sp.Expr]:
-    """Functions with two tails, written from the right tail and from the left."""
+    """The expression with its special functions written in the ways that suit each end."""
     expression = expression.replace(sp.besseli, lambda n, x: ive(n, x) * sp.exp(abs(x)))
 
     def from_tail(side: int) -> sp.Expr:
@@ -116,10 +116,9 @@ def _orientations(expression: sp.Expr) -> list[sp.Expr]:
 
     series = expression.replace(zeta, less_one)  # Its first term would hide the rest from a log.
     angle = sp.Wild("angle")
-    half = log1p(-2 * sp.sin(angle / 2) ** 2)
-    halved = expression.replace(sp.log(abs(sp.cos(angle))), half).replace(
-        sp.log(sp.cos(angle)), half
-    )
+    log_cos = log1p(-2 * sp.sin(angle / 2) ** 2)  # A cosine rounds to 1 long before this is 0.
+    halved = expression.replace(sp.log(abs(sp.cos(angle))), log_cos)
+    halved = halved.replace(sp.log(sp.cos(angle)), log_cos)
     return list(dict.fromkeys([expression, from_tail(1), from_tail(-1), series, halved]))
 
 

@@ -181,7 +181,7 @@ class Subject:
         return centre(at_zero.loss, per_unit.loss, form.parameter, self._may_be_singular)
 
     def regular(self, expression: sp.Expr) -> sp.Expr:
-        """Shift each θᵃ/a by a constant, if a run-time constant can make a zero."""
+        """Write θᵃ/a as `power_integral`, if a run-time constant can bring the exponent a to 0."""
         if not self._may_be_singular:
             return expression
         theta = self.form.parameter
