@@ -42,7 +42,9 @@ NARROW, GENTLE = 0.5, 3.0
 APART = 1000.0
 # Past TAIL the two cuts' values of u, and of its slope, are large or alike. Their differences are
 # then taken from the density's, for as long as exp(−difference) is a float.
-TAIL, VISIBLE = 4.0, 700.0
+TAIL, VISIBLE = 1.0, 700.0
+# A tail's remainder is differenced between two cuts, which magnifies its error about tenfold.
+REMAINDER_ULPS = 2.1
 _TILT = sp.Symbol("high_1") - sp.Symbol("low_1")
 TILTS = {_TILT: sp.Symbol("tilt"), -_TILT: -sp.Symbol("tilt")}
 
@@ -153,12 +155,12 @@ def _in_tails(link: str) -> dict[str, str]:
 def _remainders(link: str) -> list[str]:
     """For each tail, the function that gives what u′ adds to the slope of the log density."""
     functions = []
-    for name, side, span in (("lower", -1, (-math.inf, -1.0)), ("upper", 1, (1.0, math.inf))):
+    for name, side, span in (("lower", -1, (-math.inf, -TAIL)), ("upper", 1, (TAIL, math.inf))):
         grid = Grid(sp.Symbol("z", real=True, positive=side > 0, negative=side < 0), *span)
         inverse = LINKS[link].inverse.xreplace({ETA: grid.variable})
         logit = plain(sp.log(inverse) - sp.log(1 - inverse), grid.variable)
         remainder = logit + side * _log_density(link).xreplace({MIDDLE: grid.variable})
-        (text,) = stabilize([choices(remainder.diff(grid.variable), grid)], grid)
+        (text,) = stabilize([choices(remainder.diff(grid.variable), grid, REMAINDER_ULPS)], grid)
         summary = f"The slope of the logit of F, less the log density's, in the {name} tail."
         functions.append(emit.function(f"{link}_{name}", ["z"], summary, {"rest": text}, "(rest,)"))
     return functions

@@ -114,7 +114,8 @@ def _gaps(
     """Stretches that no formula serves, each with the formula that cancels least there."""
     least = np.min([formula.ulps for formula in formulas], axis=0)
     core = np.flatnonzero(grid.core)
-    for missed, run in itertools.groupby(core, lambda point: least[point] > GOOD_ULPS):
+    good = min(GOOD_ULPS, tolerance)
+    for missed, run in itertools.groupby(core, lambda point: least[point] > good):
         points = list(run)
         if missed and least[points].max() > tolerance:
             first, last = points[0], points[-1]

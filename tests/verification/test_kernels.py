@@ -61,6 +61,14 @@ def test_ordered_classes_pass_under_each_other_link(link):
     assert misses("ordinal", link, points=8) == []
 
 
+@pytest.mark.parametrize("link", ["probit", "cloglog"])
+def test_a_class_just_too_wide_for_gauss_rule_is_accurate_on_the_way_to_each_tail(link):
+    family = families.resolve("ordinal", link)
+    for low in np.linspace(-4.4, 3.9, 24).tolist():
+        errors = several.ordered_row(family, LINKS[link].inverse, [0.0, low, low + 0.501], 1)
+        assert errors["observed"].ulps <= LIMIT_ULPS
+
+
 def test_a_pair_with_the_wrong_information_is_caught():
     pair, links = pair_and_links(CATALOG["gamma"], None, {})
     family = families.resolve("gamma", second=True)

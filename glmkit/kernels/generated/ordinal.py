@@ -11,7 +11,7 @@ from glmkit.kernels.elementary import exp, expm1, log, log1p
 from glmkit.kernels.generated import bernoulli
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import OrderedCode, OrderedLinkCode
-from glmkit.kernels.stable import exprel, polynomial, scratch, weighted
+from glmkit.kernels.stable import polynomial, scratch, weighted
 
 # mypy: allow-untyped-defs
 # fmt: off
@@ -348,8 +348,8 @@ def probit_row_score(eta, low, high):
     roughly = high_0 - low_0
     z_low = low - eta
     z_high = high - eta
-    lower = z_high < -4.0 and roughly < 700.0
-    upper = z_low > 4.0 and roughly < 700.0
+    lower = z_high < -1.0 and roughly < 700.0
+    upper = z_low > 1.0 and roughly < 700.0
     change = -width * (width / 2 + z_low)
     if lower:
         apart = change + log(low_below_1 / high_below_1) + (high_above_0 - low_above_0)
@@ -442,8 +442,8 @@ def probit_row_curvature(eta, low, high):
     roughly = high_0 - low_0
     z_low = low - eta
     z_high = high - eta
-    lower = z_high < -4.0 and roughly < 700.0
-    upper = z_low > 4.0 and roughly < 700.0
+    lower = z_high < -1.0 and roughly < 700.0
+    upper = z_low > 1.0 and roughly < 700.0
     change = -width * (width / 2 + z_low)
     if lower:
         apart = change + log(low_below_1 / high_below_1) + (high_above_0 - low_above_0)
@@ -504,8 +504,13 @@ PROBIT = OrderedLinkCode(
 
 
 CLOGLOG_LOWER_1 = (
-    1.5, 0.08333333333332707, 1.0978525276802458e-12, -0.0013888889575835197, 1.842164398048202e-09,
-    3.3049571369048084e-05,
+    1.5, 0.08333333333332506, 6.009599320743157e-13, -0.0013888889056864943, 2.35297459561938e-10,
+    3.306693038010035e-05, 8.578118312197657e-09, -8.499101914070513e-07, 3.393329116337043e-08,
+)
+
+
+CLOGLOG_LOWER_2 = (
+    0.5630717453324648, -0.5742737783538793,
 )
 
 
@@ -513,10 +518,10 @@ CLOGLOG_LOWER_1 = (
 def cloglog_lower(z):
     """The slope of the logit of F, less the log density's, in the lower tail."""
     exp_1 = exp(z)
-    if z < -2.75:
+    if z < -1.0000000000000568:
         rest = polynomial(exp_1, CLOGLOG_LOWER_1) * exp_1
     else:
-        rest = exp_1 - 1 + 1 / exprel(-exp_1)
+        rest = polynomial(-z - 1.0, CLOGLOG_LOWER_2)
     return (rest,)
 
 
@@ -571,8 +576,8 @@ def cloglog_row_score(eta, low, high):
     roughly = high_0 - low_0
     z_low = low - eta
     z_high = high - eta
-    lower = z_high < -4.0 and roughly < 700.0
-    upper = z_low > 4.0 and roughly < 700.0
+    lower = z_high < -1.0 and roughly < 700.0
+    upper = z_low > 1.0 and roughly < 700.0
     expm1_1 = expm1(width)
     exp_1 = exp(z_low)
     change = width - expm1_1 * exp_1
@@ -667,8 +672,8 @@ def cloglog_row_curvature(eta, low, high):
     roughly = high_0 - low_0
     z_low = low - eta
     z_high = high - eta
-    lower = z_high < -4.0 and roughly < 700.0
-    upper = z_low > 4.0 and roughly < 700.0
+    lower = z_high < -1.0 and roughly < 700.0
+    upper = z_low > 1.0 and roughly < 700.0
     expm1_1 = expm1(width)
     exp_1 = exp(z_low)
     change = width - expm1_1 * exp_1
