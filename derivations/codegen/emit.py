@@ -7,7 +7,10 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+import sympy as sp
+
 from derivations.codegen.grid import Grid
+from derivations.domain import ends, is_discrete
 
 WIDTH = 100
 INDENT = "    "
@@ -25,13 +28,13 @@ _PROVIDERS = {
         "ClassesCode FamilyCode LinkCode OrderedCode OrderedLinkCode PairCode PairLinkCode Range"
     ),
     "glmkit.kernels.special": (
-        "digamma erfcx loggamma polygamma stirling_bend stirling_bend_split stirling_error "
-        "stirling_slope trigamma zeta"
+        "digamma erfcx loggamma polygamma stirling_bend stirling_bend_rest stirling_bend_split "
+        "stirling_error stirling_slope trigamma zeta"
     ),
     "glmkit.kernels.stable": (
-        "arccot comparable complement exp_integral exp_product exprel finite_or_zero log_gap "
-        "log_ratio minus_log polynomial power_difference power_integral quotient raised scratch "
-        "softmax tail weighted"
+        "arccot comparable complement exp_integral exp_product exprel finite_or_zero "
+        "log_gap log_ratio minus_log polynomial power_difference power_integral quotient raised "
+        "scratch short_rise softmax tail weighted"
     ),
 }
 RUNTIME = {name: module for module, names in _PROVIDERS.items() for name in names.split()}
@@ -117,6 +120,16 @@ def statement(target: str, text: str, depth: int) -> list[str]:
     return _wrapped(f"{target} = ", _text(ast.parse(text, mode="eval").body), depth)
 
 
+def assignment(target: str, text: str) -> list[str]:
+    """The lines of an assignment in a function's body, which may branch."""
+    return _assignment(target, ast.parse(text, mode="eval").body)
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    """The lines, one level further in."""
+    return [INDENT + line for line in lines]
+
+
 def _assignment(target: str, tree: ast.expr) -> list[str]:
     """One line if it is short and has at most one branch; otherwise an if statement."""
     line = f"{target} = {_text(tree)}"
@@ -151,6 +164,18 @@ def link_table(links: Iterable[str]) -> str:
     """The field of a family's record that names the record of each link."""
     rows = "".join(f"{INDENT * 2}{link!r}: {link.upper()},\n" for link in links)
     return f"{{\n{rows}{INDENT}}}"
+
+
+def range_of(values: sp.Set) -> str:
+    """The `Range` that stands for a set in a record."""
+    low, high = map(float, ends(values))
+    if isinstance(values, sp.FiniteSet):
+        detail = f"points={tuple(sorted(map(float, values)))!r}"
+    elif is_discrete(values):
+        detail = f"step={abs(int(getattr(values, 'step', 1)))}"
+    else:
+        detail = f"closed={(not values.left_open, not values.right_open)!r}"
+    return f"Range({low!r}, {high!r}, {detail})"
 
 
 def inside(grid: Grid) -> str:

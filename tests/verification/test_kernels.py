@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 
 import numpy as np
@@ -9,13 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from derivations import accuracy
 from derivations.catalog import CATALOG
-from derivations.codegen.family import CONSTANT_VALUES, pair_and_links
+from derivations.codegen.family import pair_and_links
 from derivations.codegen.predictor import predictor
+from derivations.codegen.shipped import CONSTANT_VALUES
 from derivations.codegen.subject import Subject
 from derivations.links import ETA, LINKS
-from derivations.oracle import Oracle
+from derivations.oracle import accuracy
+from derivations.oracle.scalar import Oracle
 from glmkit import families
 from glmkit.kernels import jit
 from glmkit.kernels.elementary import exp, log, log1p
@@ -59,12 +61,30 @@ def test_ordered_classes_pass_under_each_other_link(link):
     assert misses("ordinal", link, points=8) == []
 
 
+@pytest.mark.parametrize("link", ["probit", "cloglog"])
+def test_a_class_just_too_wide_for_gauss_rule_is_accurate_on_the_way_to_each_tail(link):
+    family = families.resolve("ordinal", link)
+    for low in np.linspace(-4.4, 3.9, 24).tolist():
+        errors = several.ordered_row(family, LINKS[link].inverse, [0.0, low, low + 0.501], 1)
+        assert errors["observed"].ulps <= LIMIT_ULPS
+
+
 def test_a_pair_with_the_wrong_information_is_caught():
     pair, links = pair_and_links(CATALOG["gamma"], None, {})
     family = families.resolve("gamma", second=True)
     wrong = dataclasses.replace(family, expected=family.observed)
     errors = several.pair_errors(wrong, pair.oracle(links), 5.0, 2, np.random.default_rng(0))
     assert [name for name, error in errors.items() if error.ulps > LIMIT_ULPS] == ["expected"]
+
+
+@pytest.mark.parametrize("link", ["logit", "cauchit"])
+def test_the_betas_mixed_curvature_is_accurate_where_it_vanishes_with_the_precision(link):
+    """At y = ½ it is of order φ², though Stirling's formula splits it into terms of φ·log φ."""
+    pair, links = pair_and_links(CATALOG["beta"], link, {})
+    evaluate = functools.partial(several.computed, families.resolve("beta", link))
+    etas = itertools.product([-1e-3, 0.8], [-60.0, -4.0, -1e-3, 1e-3])
+    errors = pair.oracle(links).errors(evaluate, etas, [0.5, 0.49999, 0.52])
+    assert errors["observed"].ulps <= LIMIT_ULPS
 
 
 def test_a_mean_link_is_composed_with_the_parameter_of_that_mean():
@@ -80,6 +100,7 @@ def case(name, link, **constants):
     family = families.resolve(families.family(name, **constants), link)
     entry = CATALOG[name]
     numbers = {symbol: constants[symbol.name] for symbol in entry.constants}
+    numbers |= {entry.dispersion: 1} if entry.dispersion else {}
     loss = Subject(entry, CONSTANT_VALUES).loss(constants)
     return family, Oracle(entry, LINKS[link].inverse, numbers, family.eta_range, loss)
 
@@ -100,6 +121,27 @@ def test_bernoulli_kernels_are_accurate_anywhere(link, eta, y):
 @given(ETAS, COUNTS)
 def test_poisson_kernels_are_accurate_anywhere(eta, y):
     assert_accurate(*case("poisson", "log"), eta, y)
+
+
+@pytest.mark.parametrize(
+    ("name", "link", "constants"),
+    [
+        ("poisson", "log", {}),
+        ("poisson", "sqrt", {}),
+        ("gamma", "log", {}),
+        ("gamma", "inverse", {}),
+        ("tweedie", "log", {"power": 1.03}),
+        ("tweedie", "log", {"power": 2.0}),
+        ("tweedie", "identity", {"power": 1.0}),
+        ("tweedie", "inverse_squared", {"power": 2.03}),
+    ],
+)
+def test_a_loss_is_accurate_where_it_is_zero_at_its_own_minimum(name, link, constants):
+    """Uncentred, that is at y = e or 1/e. Centred, it is at 1, with a branch 0.33 away in log μ."""
+    family, oracle = case(name, link, **constants)
+    for y in np.exp([-1, -0.331, -0.329, -1e-3, 0, 1e-9, 0.1, 0.329, 0.331, 1]).tolist():
+        for share in (1e-13, -1e-7, 1e-2):
+            assert_accurate(family, oracle, family.start(y * (1 + share)), y)
 
 
 @settings(max_examples=30, deadline=None)

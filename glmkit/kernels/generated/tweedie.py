@@ -6,7 +6,14 @@ Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
 import math
 from math import inf, nan, sqrt
 
-from glmkit.kernels.elementary import exp
+from glmkit.kernels.elementary import exp, log
+from glmkit.kernels.generated.inverse_links import (
+    mean_by_identity,
+    mean_by_inverse,
+    mean_by_inverse_squared,
+    mean_by_log,
+    mean_by_sqrt,
+)
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.stable import (
@@ -18,11 +25,33 @@ from glmkit.kernels.stable import (
     power_integral,
     quotient,
     raised,
+    short_rise,
     weighted,
 )
 
 # mypy: allow-untyped-defs
 # fmt: off
+
+
+@inline
+def centred(loss, log_mean, y, power):
+    """The loss less a term in y. Near its zero at mean = y = 1, it is found afresh."""
+    if abs(power - 2) < 0.03125:
+        tilt = 1 / (power - 1)
+    elif abs(power - 1) < 0.03125:
+        tilt = 1 / (power - 2)
+    else:
+        tilt = 0
+    if tilt == 0:
+        return loss
+    near = tilt * (y - 1) - y * short_rise(log_mean, 1 - power) + short_rise(log_mean, 2 - power)
+    if abs(power - 2) < 0.03125:
+        shift = 1 / (power - 1)
+    elif abs(power - 1) < 0.03125:
+        shift = -y / (power - 2)
+    else:
+        shift = 0
+    return near if abs(log_mean) < 0.33 else loss - shift
 
 
 @inline
@@ -41,7 +70,13 @@ def unit_deviance(loss, low_gap, y, power):
     saturated_at_zero = power_integral(y, 2 - power)
     saturated_per_unit = -power_integral(y, 1 - power)
     saturated = saturated_at_zero + weighted(y, saturated_per_unit)
-    return 2 * (loss - saturated)
+    if abs(power - 2) < 0.03125:
+        shift = 1 / (power - 1)
+    elif abs(power - 1) < 0.03125:
+        shift = -y / (power - 2)
+    else:
+        shift = 0
+    return 2 * (loss + shift - saturated)
 
 
 @inline
@@ -51,8 +86,9 @@ def log_score(eta, y, power):
     loss_per_unit = -exp_integral(eta, 1 - power)
     gradient_at_zero = exp_product(2 - power, eta)
     gradient_per_unit = -exp_product(1 - power, eta)
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = eta
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y, power)
     return loss, gradient
 
 
@@ -70,13 +106,6 @@ def log_expected(eta, y, power):
     """The expected second derivative of the loss."""
     information = exp_product(2 - power, eta)
     return (information,)
-
-
-@inline
-def log_mean(eta, y, power):
-    """E[y]."""
-    mean = exp(eta)
-    return (mean,)
 
 
 @inline
@@ -101,9 +130,9 @@ LOG = LinkCode(
     score=log_score,
     observed=log_observed,
     expected=log_expected,
-    mean=log_mean,
-    mean_statistic=log_mean,
-    parameter=log_mean,
+    mean=mean_by_log,
+    mean_statistic=mean_by_log,
+    parameter=mean_by_log,
     misfit=log_misfit,
     slopes=log_slopes,
     eta_range=(-inf, inf),
@@ -126,8 +155,9 @@ def identity_score(eta, y, power):
     loss_per_unit = -power_integral(eta, 1 - power)
     gradient_at_zero = raised(eta, 1, -power)
     gradient_per_unit = -raised(eta, 0, -power)
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = log(eta)
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y, power)
     return loss, gradient
 
 
@@ -145,13 +175,6 @@ def identity_expected(eta, y, power):
     """The expected second derivative of the loss."""
     information = raised(eta, 0, -power)
     return (information,)
-
-
-@inline
-def identity_mean(eta, y, power):
-    """E[y]."""
-    mean = eta
-    return (mean,)
 
 
 @inline
@@ -176,9 +199,9 @@ IDENTITY = LinkCode(
     score=identity_score,
     observed=identity_observed,
     expected=identity_expected,
-    mean=identity_mean,
-    mean_statistic=identity_mean,
-    parameter=identity_mean,
+    mean=mean_by_identity,
+    mean_statistic=mean_by_identity,
+    parameter=mean_by_identity,
     misfit=identity_misfit,
     slopes=identity_slopes,
     eta_range=(0.0, inf),
@@ -201,8 +224,9 @@ def sqrt_score(eta, y, power):
     loss_per_unit = -power_integral(eta**2, 1 - power)
     gradient_at_zero = 2 * raised(eta, 3, -2 * power)
     gradient_per_unit = -2 * raised(eta, 1, -2 * power)
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = 2 * log(eta)
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y, power)
     return loss, gradient
 
 
@@ -221,13 +245,6 @@ def sqrt_expected(eta, y, power):
     """The expected second derivative of the loss."""
     information = 4 * raised(eta, 2, -2 * power)
     return (information,)
-
-
-@inline
-def sqrt_mean(eta, y, power):
-    """E[y]."""
-    mean = eta**2
-    return (mean,)
 
 
 @inline
@@ -252,9 +269,9 @@ SQRT = LinkCode(
     score=sqrt_score,
     observed=sqrt_observed,
     expected=sqrt_expected,
-    mean=sqrt_mean,
-    mean_statistic=sqrt_mean,
-    parameter=sqrt_mean,
+    mean=mean_by_sqrt,
+    mean_statistic=mean_by_sqrt,
+    parameter=mean_by_sqrt,
     misfit=sqrt_misfit,
     slopes=sqrt_slopes,
     eta_range=(0.0, inf),
@@ -277,8 +294,9 @@ def inverse_score(eta, y, power):
     loss_per_unit = -power_integral(1 / eta, 1 - power)
     gradient_at_zero = -raised(eta, -3, power)
     gradient_per_unit = raised(eta, -2, power)
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = -log(eta)
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y, power)
     return loss, gradient
 
 
@@ -296,13 +314,6 @@ def inverse_expected(eta, y, power):
     """The expected second derivative of the loss."""
     information = raised(eta, -4, power)
     return (information,)
-
-
-@inline
-def inverse_mean(eta, y, power):
-    """E[y]."""
-    mean = 1 / eta
-    return (mean,)
 
 
 @inline
@@ -327,9 +338,9 @@ INVERSE = LinkCode(
     score=inverse_score,
     observed=inverse_observed,
     expected=inverse_expected,
-    mean=inverse_mean,
-    mean_statistic=inverse_mean,
-    parameter=inverse_mean,
+    mean=mean_by_inverse,
+    mean_statistic=mean_by_inverse,
+    parameter=mean_by_inverse,
     misfit=inverse_misfit,
     slopes=inverse_slopes,
     eta_range=(0.0, inf),
@@ -353,8 +364,9 @@ def inverse_squared_score(eta, y, power):
     loss_per_unit = -power_integral(1 / sqrt_1, 1 - power)
     gradient_at_zero = -raised(eta, -2, power / 2) / 2
     gradient_per_unit = raised(eta, -3 / 2, power / 2) / 2
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = -log(eta) / 2
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y, power)
     return loss, gradient
 
 
@@ -372,13 +384,6 @@ def inverse_squared_expected(eta, y, power):
     """The expected second derivative of the loss."""
     information = raised(eta, -3, power / 2) / 4
     return (information,)
-
-
-@inline
-def inverse_squared_mean(eta, y, power):
-    """E[y]."""
-    mean = 1 / sqrt(eta)
-    return (mean,)
 
 
 @inline
@@ -403,9 +408,9 @@ INVERSE_SQUARED = LinkCode(
     score=inverse_squared_score,
     observed=inverse_squared_observed,
     expected=inverse_squared_expected,
-    mean=inverse_squared_mean,
-    mean_statistic=inverse_squared_mean,
-    parameter=inverse_squared_mean,
+    mean=mean_by_inverse_squared,
+    mean_statistic=mean_by_inverse_squared,
+    parameter=mean_by_inverse_squared,
     misfit=inverse_squared_misfit,
     slopes=inverse_squared_slopes,
     eta_range=(0.0, inf),
