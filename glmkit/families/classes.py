@@ -73,9 +73,9 @@ class OrderedFamily(_Classes):
         return np.array([-p * np.where(p > 0, gradient, 0.0) for p, gradient in classes])
 
     def cuts(self, shares: Floats) -> Floats:
-        """Cuts that have about these cumulative probabilities where the predictor is zero."""
+        """The cuts that have these cumulative probabilities where the predictor is zero."""
         binary = _resolve("bernoulli", self.link)
-        return np.array([binary.rough_start(share) for share in shares])
+        return np.array([binary.start(share) for share in shares])
 
 
 def _one_each(classes: int) -> int:

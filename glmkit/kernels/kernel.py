@@ -99,7 +99,10 @@ class Kernel:
         names = {"FUNCTION": self.function, "CONSTANTS": constants, "OUTPUTS": self.outputs}
         # Globals, because numba would key a closure on a pickle that differs in every process.
         bound = types.FunctionType(loop.__code__, globals() | names)
-        digest = hashlib.sha1(_fingerprint(source).encode()).hexdigest()[:16]
+        # Cached code imports its module by name, so an exported twin must not share its entry.
+        digest = hashlib.sha1(f"{source.__module__}{_fingerprint(source)}".encode()).hexdigest()[
+            :16
+        ]
         bound.__qualname__ = f"{source.__name__}_{digest}"
         return jit.cached(functools.partial(numba.cfunc, SIGNATURE), bound)
 

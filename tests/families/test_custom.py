@@ -1,3 +1,4 @@
+import os
 import pickle
 import subprocess
 import sys
@@ -65,6 +66,21 @@ def test_an_exported_module_is_a_family_without_sympy(weibull, tmp_path):
     result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
     mean, loaded = result.stdout.split()
     assert (float(mean), loaded) == (pytest.approx(special.gamma(1 + 1 / 1.7)), b"False")
+
+
+def test_an_exported_twin_leaves_the_cache_of_the_built_in_family_alone(tmp_path):
+    export("poisson", tmp_path / "twin.py")
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for setup in ("import twin as given", "given = 'poisson'"):
+        code = (
+            f"{setup}; import numpy; from glmkit.families import resolve;"
+            "print(resolve(given).saturated_loglik(numpy.ones(1), numpy.ones(1)).item())"
+        )
+        printed = subprocess.check_output(
+            [sys.executable, "-c", code], cwd=tmp_path, env=environment
+        )
+        assert float(printed) == pytest.approx(-1)
+        (tmp_path / "twin.py").unlink(missing_ok=True)
 
 
 @pytest.mark.parametrize(("power", "twin"), [(1, "poisson"), (2, "gamma")])
