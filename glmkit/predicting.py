@@ -21,17 +21,27 @@ def for_each_row(answer: Callable[..., Any], model: Model, new: Any, **options: 
             return answer(model, new, **options)
         from glmkit.data.formula.learning import require_columns
 
-        for name in ("offset", "dispersion"):
-            if np.ndim(options.get(name, 0)):
-                raise InputError(f"{name}= cannot be an array when the data is read in batches")
         require_columns(names := tuple(model.coding.encoder.variables), batches.names)
-        return batches.select(names or batches.names[:1]).transform(
-            partial(answer, model, **options)
-        )
+        attached = {}
+        for name in ("offset", "dispersion"):
+            if hasattr(options.get(name), "__len__"):
+                batches, attached[name] = batches.attach(name, options.pop(name))
+        batches = batches.select((*names, *attached.values()) or batches.names[:1])
+        return batches.transform(partial(_on_table, answer, model, options, attached))
+    if opening.is_dask(new) and hasattr(new, "to_dask_array"):
+        new = new.to_dask_array()
     if not opening.is_batched_array(new):
         return answer(model, new, **options)
     batches, others = opening.open_arrays({"X": new, **options})
     return batches.transform(partial(_on_arrays, answer, model, others))
+
+
+def _on_table(
+    answer: Callable[..., Any], model: Model, options: Any, attached: Any, table: Any
+) -> Any:
+    return answer(
+        model, table, **options, **{name: table[label] for name, label in attached.items()}
+    )
 
 
 def _on_arrays(answer: Callable[..., Any], model: Model, others: Any, arrays: Any) -> Any:

@@ -12,7 +12,7 @@ from glmkit.data import arrays, inputs, response
 from glmkit.data.coding import TableCoding
 from glmkit.data.inputs import Call, Inputs
 from glmkit.data.sample import Sample, first_rows
-from glmkit.data.sources import Batch, Place, Source, opening
+from glmkit.data.sources import Batch, Batches, Place, Source, opening
 from glmkit.data.weights import Tally, combined
 from glmkit.errors import InputError, naming_rows
 
@@ -56,34 +56,23 @@ def read(call: Call, kind: str) -> Feed:
     X, y, classes = call.X, call.y, kind not in ("number", "proportion")
     if opening.is_batched_array(X):
         return _read_arrays(call, classes)
-    if not isinstance(X, np.ndarray):
-        if not isinstance(X, str) and opening.is_dask(X):
-            call = _assigned(call)
-        if batches := opening.open_table(y if isinstance(X, str) else call.X):
-            return _read_table(call, batches, classes)
+    table = y if isinstance(X, str) else X
+    if not isinstance(table, np.ndarray) and (batches := opening.open_table(table)):
+        return _read_table(call, batches, classes)
     return Feed(Source(inputs.read(call)))
 
 
-def _assigned(call: Call) -> Call:
-    """A Dask DataFrame with the Series that go with it as columns."""
-    frame, names = call.X, {}
-    for name, values in {"y": call.y, **call.extras}.items():
-        if opening.is_dask(values) and hasattr(frame, "assign"):
-            label = str(getattr(values, "name", None) or name) if hasattr(values, "index") else name
-            while label in frame.columns:
-                label += "_"
-            frame, names[name] = frame.assign(**{label: values}), label
-    return replace(call, X=frame, y=names.pop("y", call.y), extras={**call.extras, **names})
-
-
-def _read_table(call: Call, batches: Any, classes: bool) -> Feed:
+def _read_table(call: Call, batches: Batches, classes: bool) -> Feed:
     from glmkit.data.formula import learning
     from glmkit.data.formula.batches import learn_batches
 
-    is_formula = isinstance(call.X, str)
-    for name, given in {**({} if is_formula else {"y": call.y}), **call.extras}.items():
-        if not isinstance(given, str) and (name == "y" or not isinstance(given, numbers.Real)):
-            raise InputError(f"{name} must be a column name when the data is read in batches")
+    is_formula, y, extras = isinstance(call.X, str), call.y, dict(call.extras)
+    if not (is_formula or isinstance(y, str)):
+        batches, y = batches.attach("y", y)
+    for name, given in extras.items():
+        if not isinstance(given, str | numbers.Real):
+            batches, extras[name] = batches.attach(name, given)
+    call = replace(call, y=y, extras=extras)
     if not isinstance(call.dispersion, str | None):
         raise InputError("dispersion must be a formula when the data is read in batches")
     if is_formula:
@@ -163,8 +152,8 @@ def _survey(
 def _indexable(name: str, values: Any) -> Any:
     if hasattr(values, "tocsr"):
         return values.tocsr()
-    if name == "y" and hasattr(values, "iloc"):  # A categorical Series has its own order.
-        from glmkit.data.formula.table import as_column
+    if isinstance(values, np.ndarray) or len(getattr(values, "shape", ())) > 1:
+        return np.asarray(values)
+    from glmkit.data.formula.table import as_column
 
-        return as_column(name, values)
-    return np.asarray(values)
+    return as_column(name, values)

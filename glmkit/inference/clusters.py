@@ -42,9 +42,10 @@ class Clustered:
         """Those of the clusters from the key `low` on, until there is no more room."""
         design, total = self.design, None
         step = max(CHUNK_ENTRIES // (design.dense + len(design.parts)), 1)
-        for first in range(int(np.searchsorted(self.keys, low)), len(self.keys), step):
+        begin = int(np.searchsorted(self.keys, low))
+        for first in range(begin, len(self.keys), step):
             keys, rows = self.keys[first : first + step], self.order[first : first + step]
-            if total is not None and total.size > room and keys[0] > low:
+            if total is not None and total.size > room and keys[0] > self.keys[begin]:
                 return replace(total, end=min(total.end, int(keys[0])))
             X, columns = design.take(rows).formed(), np.arange(len(rows))
             grouped = [_grouped(keys, columns, own[rows], len(rows)) @ X for own in self.scores]

@@ -60,7 +60,7 @@ def follow_barrier(base: Basis) -> Stint | None:
             # The last step was never evaluated, and may cross the edge.
             stint = replace(stint, run=replace(stint.run, coef=stint.run.point.coef))
             starts = [stint.coef]
-            if stint.run.converged:
+            if stint.settled or (stint.run.converged and nudge > NUDGES[-1]):
                 break
         else:
             return None

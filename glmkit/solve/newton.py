@@ -197,6 +197,10 @@ def noise(objective: Objective, point: Point, model: Model | None) -> float:
     return 16 * EPSILON * (point.sums[sweep.LOSS_SIZE] + from_eta)
 
 
+def _longest(point: Point, step: Floats) -> float:
+    return LONGEST_RETRY * (1 + np.abs(point.coef).max()) / np.abs(step).max()
+
+
 def line_search(
     objective: Objective,
     point: Point,
@@ -210,6 +214,8 @@ def line_search(
     if is_paired(objective.problem.family):
         now, move = (np.abs(objective.problem.matrix(v)[1]).max() for v in (point.coef, step))
         length = min(1.0, (schedule.LONGEST_LEAP + now) / move) if move else 1.0
+    if not objective.problem.family.convex:  # Its loss may have a plateau too.
+        length = min(length, _longest(point, step))
     for _ in range(MOST_TRIALS):
         trial = objective.evaluate(point.coef + length * step, ask)
         rise = trial.loss - point.loss
@@ -221,7 +227,6 @@ def line_search(
             length = min(length, 2 * TO_THE_EDGE * room) if room > 0 else length
         blocked |= not trial.valid
         share = shortening(length * decrement, rise) if trial.valid else 0.5
-        longest = LONGEST_RETRY * (1 + np.abs(point.coef).max()) / np.abs(step).max()
-        length = min(length * share, longest)
+        length = min(length * share, _longest(point, step))
         ask = Ask(ask.stride)
     return None, blocked

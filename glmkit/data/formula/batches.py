@@ -21,6 +21,7 @@ from glmkit.data.formula.evaluation import (
     Undefined,
     Value,
     content,
+    differs,
     evaluate,
     warn_of_undefined,
 )
@@ -38,6 +39,8 @@ from glmkit.data.sample import Sample
 from glmkit.data.sources import Batch, Batches, Place
 from glmkit.data.weights import Tally, combined
 from glmkit.errors import InputError, naming_rows
+
+_IN_BATCH = "the values of "  # begins the name of an expression's own column in the sample
 
 
 @dataclass(frozen=True)
@@ -138,10 +141,16 @@ def learn_batches(
     if survey.sample is None:
         blank = [repr(name) for name in names if name not in survey.kinds]
         raise InputError("no row is complete" + f": {', '.join(blank)} has no values" * bool(blank))
-    warn_of_undefined(survey.undefined, rows)
     sample = survey.sample.thinned()
+    columns = sample.columns()
+    with naming_rows(sample.row_name, quiet=True), np.errstate(all="ignore"):
+        # A value that depends on no other row is the same in the sample as it was in its batch.
+        for one in filter(scope.is_opaque, expressions):
+            if differs(one, columns, columns[_IN_BATCH + one.label], scope):
+                raise refusal(one.label, "")
+    warn_of_undefined(survey.undefined, rows)
     with naming_rows(sample.row_name):
-        table = open_table(sample.columns())
+        table = open_table(columns)
         encoder, encoded = learning.learn_model(model, table, extras, context, scope.memory)
     for label in encoder.not_rowwise:
         raise refusal(label, "")
@@ -219,6 +228,7 @@ def _survey(
     # The sample has no use for the clusters, whose labels can be as many as the rows.
     needed = _names(expressions, {**extras, "cluster": None})
     columns = {n: c if n in needed else np.zeros(batch.rows) for n, c in columns.items()}
+    columns |= {_IN_BATCH + e.label: content(values[e]) for e in filter(scope.is_opaque, values)}
     sample = Sample.of(batch.place, columns, rows, firsts, batches, MAX_CELLS)
     tally = Tally.of(len(rows), weights, counted.get("frequency"))
     return _Survey(kinds, gaps, scope.undefined, tally, sample)

@@ -22,7 +22,7 @@ from glmkit.data.formula.table import (
 )
 from glmkit.errors import InputError, row_name, warn
 
-# A term is tried on two sets of this many rows, to see whether it depends on the other rows.
+# A term is tried on three sets of this many rows, to see whether it depends on the other rows.
 _TRIAL_ROWS = 32
 _TRIAL_TOLERANCE = 1e-9  # Far above rounding, and far below the change in a mean or a rank.
 
@@ -160,25 +160,28 @@ def depends_on_other_rows(
     expression: Expression, columns: Mapping[str, Column], value: Value, scope: Scope
 ) -> bool:
     """Whether some of the training rows, taken alone, get other values: a rank or a lag would."""
-    scope = replace(scope, rows="new")
-    for start in (0, 1):
-        rows = slice(start, 2 * _TRIAL_ROWS, 2)
-        expected = content(value)[rows]
-        if not len(expected):
-            continue
-        try:
-            some = {name: columns[name][rows] for name in expression.columns}
-            got = content(_compute(expression, some, {}, scope))
-        except InputError:
-            return True
-        if isinstance(expected, Labels) and isinstance(got, Labels):
-            if not np.array_equal(got.codes_among(expected.levels), expected.codes):
-                return True
-        elif np.shape(got) != np.shape(expected) or not np.allclose(
-            got, expected, _TRIAL_TOLERANCE, _TRIAL_TOLERANCE * np.abs(expected).max()
-        ):
+    count, span = len(content(value)), 2 * _TRIAL_ROWS
+    spread_out = slice(1, None, max(count // _TRIAL_ROWS, 2))  # Sorted rows may tie at either end.
+    for rows in (slice(0, span, 2), slice(max(count - span, 0) + 1, None, 2), spread_out):
+        some = {name: columns[name][rows] for name in expression.columns}
+        if len(expected := content(value)[rows]) and differs(expression, some, expected, scope):
             return True
     return False
+
+
+def differs(
+    expression: Expression, columns: Mapping[str, Column], expected: Column, scope: Scope
+) -> bool:
+    """Whether complete rows, taken by themselves, get other values than those expected."""
+    try:
+        got = content(_compute(expression, columns, {}, replace(scope, rows="new")))
+    except InputError:
+        return True
+    if isinstance(expected, Labels) and isinstance(got, Labels):
+        return not np.array_equal(got.codes_among(expected.levels), expected.codes)
+    return np.shape(got) != np.shape(expected) or not np.allclose(
+        got, expected, _TRIAL_TOLERANCE, _TRIAL_TOLERANCE * np.abs(expected).max()
+    )
 
 
 def _refuse_disguised_inputs(expression: Expression, columns: Mapping[str, Column]) -> None:

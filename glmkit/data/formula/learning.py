@@ -37,6 +37,7 @@ from glmkit.data.formula.table import (
 )
 from glmkit.data.formula.terms import Layout
 from glmkit.data.formula.variables import describe
+from glmkit.data.sources import Attached
 from glmkit.errors import InputError
 
 _NO_EXTRAS: Mapping[str, Any] = MappingProxyType({})
@@ -135,7 +136,11 @@ def named(extras: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def with_named_offset(model: Model, extras: Mapping[str, Any]) -> Model:
-    return with_offset(model, name if isinstance(name := extras.get("offset"), str) else None)
+    return with_offset(model, _own_name(extras.get("offset")))
+
+
+def _own_name(given: Any) -> str | None:
+    return given if isinstance(given, str) and not isinstance(given, Attached) else None
 
 
 def expressions_of(model: Model) -> tuple[Expression, ...]:
@@ -152,7 +157,7 @@ def learn_model(
 ) -> tuple[Encoder, Encoded]:
     """`memory` holds what transforms have already learnt, from more rows than these."""
     extras = {name: given for name, given in extras.items() if given is not None}
-    extra_names = {name: one if isinstance(one, str) else None for name, one in extras.items()}
+    extra_names = {name: _own_name(one) for name, one in extras.items()}
     model = with_named_offset(model, extras)
     expressions = expressions_of(model)
     context = resolve(expressions, table.names, table.rows if memory is None else None, context)
@@ -212,8 +217,7 @@ def _remember(
         not_rowwise=tuple(
             one.label
             for one in model.expressions
-            if (one.unlisted or scope.context.keys() & one.names)
-            and depends_on_other_rows(one, columns, values[one], scope)
+            if scope.is_opaque(one) and depends_on_other_rows(one, columns, values[one], scope)
         ),
     )
 

@@ -36,6 +36,10 @@ class Scope:
     def learning(self) -> bool:
         return self.rows == "training"
 
+    def is_opaque(self, expression: Expression) -> bool:
+        """Whether it has code that is not on the list, and so may look at other rows."""
+        return bool(expression.unlisted or self.context.keys() & expression.names)
+
 
 class NotYetLearnt(Exception):
     """A batch has reached a call that must first learn from all the batches."""
@@ -107,12 +111,11 @@ class Run:
         result = function(*args, **options)
         # A mean or a quantile belongs to the training rows, like the knots of a spline.
         is_quantile = getattr(function, "__name__", "") in _QUANTILES
-        if is_quantile or isinstance(result, np.number | float | int):
-            if name is not None:
-                raise refusal(text, name)
-            if self.scope.learning:
-                result = result if np.isscalar(result) else np.asarray(result)
-                memory[text] = {"summary": result}
+        if name is not None and (is_quantile or pd.api.types.is_scalar(result)):
+            raise refusal(text, name if isinstance(result, np.number | float | int) else "")
+        if self.scope.learning and (is_quantile or isinstance(result, np.number | float | int)):
+            result = result if np.isscalar(result) else np.asarray(result)
+            memory[text] = {"summary": result}
         return result
 
     def transform(

@@ -140,7 +140,7 @@ class Lesson:
     @classmethod
     def of(cls, text: str, name: str, x: Any, *args: Any, **options: Any) -> "Lesson | None":
         """None if there is nothing to learn from. Transforms pass over undefined values."""
-        if isinstance(x, dict) or np.ndim(x) != 1:
+        if isinstance(x, dict) or np.ndim(x) != 1 or np.asarray(x).dtype.kind not in "biuf":
             raise refusal(text, name)
         x = np.asarray(x, np.float64)
         if np.isinf(x).any() or (name.startswith("np.") and np.isnan(x).any()):

@@ -4,6 +4,6 @@ Whatever needs all the rows is a *task* on one block of them, whose results add 
 it on every block, so the solver and the inference are the same code for all of these.
 """
 
-from glmkit.data.sources.base import Batch, Batches, Largest, Place, Source, add
+from glmkit.data.sources.base import Attached, Batch, Batches, Largest, Place, Source, add
 
-__all__ = ["Batch", "Batches", "Largest", "Place", "Source", "add"]
+__all__ = ["Attached", "Batch", "Batches", "Largest", "Place", "Source", "add"]

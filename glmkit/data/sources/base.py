@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from glmkit.errors import DataChangedError, naming_rows
+from glmkit.errors import DataChangedError, InputError, naming_rows
 from glmkit.threads import alone
 
 Block = TypeVar("Block", covariant=True)
@@ -42,6 +42,10 @@ class Batch(NamedTuple):
     place: Place
 
 
+class Attached(str):
+    """The name of a column that the caller passed beside the data, and that new data lacks."""
+
+
 class Batches(abc.ABC):
     """Rows that are read a batch at a time, and read again for each task."""
 
@@ -63,6 +67,10 @@ class Batches(abc.ABC):
     @abc.abstractmethod
     def transform(self, function: Callable[[Any], Any]) -> Any:
         """What a function of some columns gives for each row, as lazily as the source allows."""
+
+    def attach(self, name: str, values: Any) -> tuple["Batches", Attached]:
+        """The rows with a further column, for the argument of this name."""
+        raise InputError(f"{name} must be a column name when the data is read in batches")
 
     def run(self, task: Callable[[Batch], Any]) -> tuple[int, Any]:
         """The number of rows, and the total of a task that is never given an empty batch."""

@@ -82,7 +82,8 @@ def _transformed(function: Callable[[Any], Any], batch: Batch) -> list[Any]:
 class Query(Local):
     """A library's own stream of tables, such as a polars LazyFrame's."""
 
-    stream: Callable[[list[str], int], Iterable[Any]]  # given the columns and the rows in a batch
+    # From the columns and the most rows in a batch, to each batch's rows and table.
+    stream: Callable[[list[str], int], Iterable[Any]]
     errors: tuple[type[Exception], ...]  # what the library raises for data that it cannot read
 
     @property
@@ -92,9 +93,9 @@ class Query(Local):
     def pieces(self) -> Iterator[Iterable[Batch]]:
         first = 0
         try:
-            for table in self.stream(list(self.names), batch_rows(len(self.names))):
-                yield [Batch(table, len(table), Place(0, first))]
-                first += len(table)
+            for rows, table in self.stream(list(self.names), batch_rows(len(self.names))):
+                yield [Batch(table, rows, Place(0, first))]
+                first += rows
         except self.errors as error:
             raise InputError(f"the data cannot be read: {error}") from error
 
@@ -103,7 +104,8 @@ def polars_query(frame: Any) -> Query:
     import polars
 
     def stream(names: list[str], rows: int) -> Iterable[Any]:
-        return frame.select(polars.selectors.by_name(names)).collect_batches(chunk_size=rows)
+        for table in frame.select(polars.selectors.by_name(names)).collect_batches(chunk_size=rows):
+            yield len(table), table
 
     return Query(tuple(frame.collect_schema()), None, stream, (polars.exceptions.PolarsError,))
 
@@ -135,9 +137,5 @@ class Mapped(Local):
         starts = self._starts
         for first in starts:
             rows = slice(first, min(first + starts.step, starts.stop))
-            columns = {name: getattr(one, "iloc", one)[rows] for name, one in self._selected}
+            columns = {name: self.arrays[name][rows] for name in self.names}
             yield [Batch(columns, rows.stop - first, Place(0, first))]
-
-    @property
-    def _selected(self) -> list[tuple[str, Any]]:
-        return [(name, self.arrays[name]) for name in self.names]

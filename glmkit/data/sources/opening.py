@@ -47,11 +47,7 @@ def is_batched_array(X: Any) -> bool:
 
 def open_arrays(given: Mapping[str, Any]) -> tuple[Batches, dict[str, Any]]:
     """The batches of those with a value for each row, the first being X; and the other values."""
-    arrays = {
-        name: np.asanyarray(values) if isinstance(values, list | tuple | range) else values
-        for name, values in given.items()
-        if isinstance(values, list | tuple | range) or len(getattr(values, "shape", ()))
-    }
+    arrays = {name: _sliceable(name, one) for name, one in given.items() if _has_rows(one)}
     if given["X"].ndim not in (1, 2):
         raise InputError(f"X must have rows and columns, but its shape is {given['X'].shape}")
     others = {name: value for name, value in given.items() if name not in arrays}
@@ -62,3 +58,24 @@ def open_arrays(given: Mapping[str, Any]) -> tuple[Batches, dict[str, Any]]:
     from glmkit.data.sources.local import Mapped
 
     return Mapped.of(arrays), others
+
+
+def _has_rows(values: Any) -> bool:
+    if is_dask(values):
+        return getattr(values, "ndim", 0) > 0
+    return (
+        hasattr(values, "__len__")
+        and not isinstance(values, str)
+        and getattr(values, "ndim", 1) > 0
+    )
+
+
+def _sliceable(name: str, values: Any) -> Any:
+    """An array, or labels that keep their own order."""
+    if is_dask(values) or isinstance(values, np.ndarray):
+        return values
+    if len(getattr(values, "shape", np.shape(values[:1]))) > 1:
+        return np.asarray(values)
+    from glmkit.data.formula.table import as_column
+
+    return as_column(name, values)

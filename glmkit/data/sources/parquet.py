@@ -1,8 +1,9 @@
 """Parquet files, and other Arrow datasets, read a few row groups at a time."""
 
 import contextlib
+import glob
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from glmkit.data.formula.labels import as_labels
-from glmkit.data.formula.table import as_column, from_arrow_dictionary
+from glmkit.data.formula.table import Column, as_column, from_arrow_dictionary
 from glmkit.data.sources.base import Batch, Place, batch_rows
 from glmkit.data.sources.local import Local, Query
 from glmkit.errors import DataChangedError, InputError, listing
@@ -41,28 +42,18 @@ class File:
     stamp: Any  # its size and time, when the footer was read
     schema: Any
     constants: Mapping[str, Any]  # the columns that are spelt in its path, as in year=2024/
-    categorical: frozenset[str]  # the columns that pandas wrote as categories
 
     @classmethod
     def of(cls, fragment: Any) -> "File":
         with _reading(fragment.path):
             stamp, schema = _stamp(fragment), fragment.physical_schema
         keys = ds.get_partition_keys(fragment.partition_expression)
-        described = (schema.pandas_metadata or {}).get("columns", ())
-        return cls(
-            fragment,
-            stamp,
-            schema,
-            {name: value for name, value in keys.items() if name not in schema.names},
-            frozenset(c["field_name"] for c in described if c["pandas_type"] == "categorical"),
-        )
+        constants = {name: value for name, value in keys.items() if name not in schema.names}
+        return cls(fragment, stamp, schema, constants)
 
     @property
     def names(self) -> list[str]:
-        """A pandas index is not a column."""
-        index = (self.schema.pandas_metadata or {}).get("index_columns", ())
-        unnamed = [name for name in index if str(name).startswith("__index_level_")]
-        return [name for name in (*self.schema.names, *self.constants) if name not in unnamed]
+        return [*_column_names(self.schema), *self.constants]
 
     def runs(self, rows: int) -> Iterator[tuple[int, list[int]]]:
         """Runs of row groups that hold at least this many rows, and the first row of each."""
@@ -86,20 +77,43 @@ class File:
             file = pq.ParquetFile(
                 handle, metadata=self.fragment.metadata, read_dictionary=text, **options
             )
+            categorical = _categorical(self.schema)
             for batch in file.iter_batches(batch_rows(len(names)), groups, stored, threads):
-                yield len(batch), {name: self._column(batch, name, name in text) for name in names}
+                columns, same = (
+                    _columns(batch, stored, categorical, text),
+                    np.zeros(len(batch), int),
+                )
+                for name in self.constants.keys() & names:
+                    columns[name] = as_column(name, [self.constants[name]])[same]
+                yield len(batch), columns
 
-    def _column(self, batch: Any, name: str, is_text: bool) -> Any:
-        what = f"column {name!r}"
-        if name in self.constants:
-            return as_column(what, [self.constants[name]])[np.zeros(len(batch), np.intp)]
-        values = batch.column(name)
-        if pa.types.is_dictionary(values.type):
+
+def _column_names(schema: Any) -> list[str]:
+    """A pandas index is not a column."""
+    index = (schema.pandas_metadata or {}).get("index_columns", ())
+    return [name for name in schema.names if name not in index]
+
+
+def _categorical(schema: Any) -> set[str]:
+    """The columns that pandas wrote as categories."""
+    described = (schema.pandas_metadata or {}).get("columns", ())
+    return {one["field_name"] for one in described if one["pandas_type"] == "categorical"}
+
+
+def _columns(
+    batch: Any, names: Iterable[str], categorical: Container[str], text: Container[str] = ()
+) -> dict[str, Column]:
+    """`text` is the columns that are dictionaries only because they were read so."""
+    columns: dict[str, Column] = {}
+    for name in names:
+        if pa.types.is_dictionary((values := batch.column(name)).type):
             values.validate(full=True)  # Damage can leave a code outside its dictionary.
-            labels = from_arrow_dictionary(values, keep_order=name in self.categorical)
-            return replace(labels, declared=not is_text)
-        column = as_column(what, values)
-        return as_labels(column) if name in self.categorical else column
+            labels = from_arrow_dictionary(values, keep_order=name in categorical)
+            columns[name] = replace(labels, declared=name not in text)
+        else:
+            column = as_column(f"column {name!r}", values)
+            columns[name] = as_labels(column) if name in categorical else column
+    return columns
 
 
 def _stamp(fragment: Any) -> Any:
@@ -130,22 +144,27 @@ class Files(Local):
 
 
 def open_path(given: str | os.PathLike[str]) -> Local:
-    """A file, or a folder of them, whose subfolders may be named for columns."""
+    """A file, a folder of them whose subfolders may be named for columns, or a pattern."""
     path = Path(given).expanduser().absolute()
-    if not path.exists():
+    source = path if path.exists() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+    if not source:
         raise InputError(
             f"data must be a table or a Parquet file or folder, but {given} is missing"
         )
     with _reading(str(given)):
-        return open_dataset(ds.dataset(path, format="parquet", partitioning="hive"), str(given))
+        return open_dataset(ds.dataset(source, format="parquet", partitioning="hive"), str(given))
 
 
-def open_dataset(dataset: Any, name: str = "the dataset") -> Local:
+def open_dataset(dataset: Any, path: str = "") -> Local:
     if (fragments := _plain_fragments(dataset)) is None:
         return _scanned(dataset)
     files = [File.of(fragment) for fragment in fragments]
     if not files:
-        raise InputError(f"{name} holds no Parquet files")
+        raise InputError(f"{path or 'the dataset'} holds no Parquet files")
+    # A dataset's schema is its first file's, unless it was given one of its own to cast them to.
+    own = [field for field in dataset.schema if field.name not in files[0].constants]
+    if not pa.schema(own).equals(files[0].schema) and not path:
+        return _scanned(dataset)
     # The columns of a file with no rows are often not what they would have been.
     first, *others = [file for file in files if file.fragment.metadata.num_rows] or files[:1]
     for file in others:
@@ -176,6 +195,8 @@ def _plain_fragments(dataset: Any) -> list[Any] | None:
 def _scanned(dataset: Any) -> Query:
     def stream(names: list[str], rows: int) -> Iterable[Any]:
         options = {"batch_size": rows, "batch_readahead": 1, "fragment_readahead": 1}
-        return dataset.to_batches(columns=names, **options)
+        for batch in dataset.to_batches(columns=names, **options):
+            yield len(batch), _columns(batch, names, categorical)
 
-    return Query(tuple(dataset.schema.names), None, stream, _UNREADABLE)
+    categorical = _categorical(dataset.schema)
+    return Query(tuple(_column_names(dataset.schema)), None, stream, _UNREADABLE)

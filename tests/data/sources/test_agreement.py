@@ -108,6 +108,28 @@ def test_a_dask_frame_may_stand_for_x(frame):
     )
 
 
+def test_a_series_beside_a_dask_frame_is_an_array_matched_by_position(frame):
+    parts, offset = dd.from_pandas(frame, npartitions=5), np.log(frame["years"])
+    y = dd.from_pandas(frame["claims"].set_axis(frame.index + 700), npartitions=5)
+    fit = glmkit.fit(parts[["x"]], y, family="poisson", offset=np.log(parts["years"]))
+    expected = glmkit.fit(frame[["x"]], frame["claims"], family="poisson", offset=offset)
+    assert_same(fit, expected)
+    predicted = fit.predict(parts, offset=np.log(parts["years"]))
+    assert_allclose(predicted.compute(), expected.predict(frame, offset=offset), 1e-6)
+    with pytest.raises(glmkit.InputError, match="pass offset="):
+        fit.predict(frame)
+    with pytest.raises(glmkit.InputError, match="rows in a partition"):
+        glmkit.fit(parts[["x"]], y[y > 0], family="poisson")
+
+
+@pytest.mark.parametrize("source", ["memmap", "dask"])
+@pytest.mark.parametrize("kind", [pd.Series, pd.Categorical, pl.from_pandas])
+def test_labels_beside_arrays_keep_their_own_order(source, kind, frame, tmp_path, monkeypatch):
+    X, y = frame[["x"]].to_numpy(), frame["bought"].astype(pd.CategoricalDtype(["yes", "no"], True))
+    fit = glmkit.fit(ARRAYS[source](X, tmp_path, monkeypatch), kind(y), family="bernoulli")
+    assert_same(fit, glmkit.fit(X, kind(y), family="bernoulli"))
+
+
 def test_dask_arrays_may_have_chunks_of_unknown_size(frame):
     parts, columns = dd.from_pandas(frame, npartitions=5).query("k > 0"), ["x", "z"]
     fit = glmkit.fit(parts[columns].values, parts["hit"], family="bernoulli")

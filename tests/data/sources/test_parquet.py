@@ -6,6 +6,8 @@ import shutil
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from batched import assert_same
@@ -164,13 +166,40 @@ def test_a_bad_value_is_named_by_its_file_and_row(
         ("np.median(x)", "Write the numbers"),
         ("x.mean()", "Write np.mean(x)"),
         ("x.rank()", "make it a column"),
+        ("(x > 0).rank(method='dense')", "make it a column"),
         ("x.shift(1, fill_value=0)", "make it a column"),
     ],
 )
 def test_a_transform_that_needs_all_the_rows_is_refused_by_name(term, advice, folder):
-    formula = f"claims ~ {term}" if term[2] == "(" else f"claims ~ I(z - {term})"
+    formula = f"claims ~ {term}" if term[:2] in ("bs", "ns", "cr") else f"claims ~ I(z - {term})"
     with pytest.raises(glmkit.InputError, match=f"{re.escape(term)}.*{re.escape(advice)}"):
         glmkit.fit(formula, folder, family="poisson")
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "height ~ I((day - day.min()).dt.days)",
+        "height ~ I(year - year.iloc[0])",
+        "height ~ I(day > np.max(day))",
+        "I(height.rank()) ~ x",
+        "np.cumsum(height) ~ x",
+    ],
+)
+def test_nothing_is_computed_within_each_file_by_mistake(formula, frame, tmp_path):
+    frame = frame.assign(year=frame.index // 1000, day=pd.to_datetime(frame.index // 500, unit="D"))
+    written(tmp_path, frame[:1000], frame[1000:2000], frame[2000:])
+    with pytest.raises(glmkit.InputError, match="cannot be found exactly"):
+        glmkit.fit(formula, tmp_path, family="gaussian")
+
+
+def test_a_pattern_and_a_schema_choose_what_is_read(frame, tmp_path):
+    some = frame[["claims", "x", "size"]].rename_axis("policy").sample(frac=1, random_state=0)
+    written(tmp_path, some[:1000], some[1000:2000], some[2000:])
+    assert_agrees("claims ~ .", tmp_path / "part-[01].parquet", some[:2000])
+    assert_agrees("claims ~ .", ds.dataset(tmp_path).filter(ds.field("x") > 0), some.query("x > 0"))
+    schema = pa.schema({"claims": pa.float64(), "x": pa.float64()})
+    assert_agrees("claims ~ .", ds.dataset(tmp_path, schema), some[["claims", "x"]])
 
 
 def test_a_polynomial_keeps_its_digits_far_from_zero(frame, tmp_path):
