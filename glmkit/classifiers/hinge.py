@@ -64,6 +64,11 @@ class Problem:
     def margins(self, coef: Floats) -> Floats:
         return self.signs * self.design.times(coef[None])[0]
 
+    def pulled(self, pulls: Floats) -> tuple[Floats, Floats]:
+        """The columns' sums under the signed pulls, and those of their squares under the pulls."""
+        sums, squares = self.design.moments(np.array([self.signed * pulls, self.shares * pulls]))
+        return sums[0], squares[1]
+
     def gradient(self, coef: Floats, pulls: Floats) -> Floats:
         return self.ridge * coef - self.design.transposed_times((self.signed * pulls)[None])[0]
 
@@ -81,9 +86,9 @@ class Problem:
             if low != high:
                 pulls = np.where(second == (high > low), min(low, high) / max(low, high), 1) * pulls
         objective, slack = self.objective(coef, CORNER - self.margins(coef), pulls)
-        sums, squares = design.moments(np.array([self.signed * pulls, self.shares * pulls]))
-        rounding = SUM_ROUNDING * np.sqrt(squares[1] * (self.shares @ pulls))
-        excess = np.maximum(np.abs(self.ridge * coef - sums[0]) - rounding, 0.0)[first:]
+        sums, squares = self.pulled(pulls)
+        rounding = SUM_ROUNDING * np.sqrt(squares * (self.shares @ pulls))
+        excess = np.maximum(np.abs(self.ridge * coef - sums) - rounding, 0.0)[first:]
         gap = slack + float(excess @ excess) / (2 * self.alpha)
         return Certificate(coef, pulls, objective, gap / objective, iterations)
 

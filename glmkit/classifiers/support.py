@@ -84,11 +84,12 @@ def svm(
     examples = base.read(X, y, data, intercept, extras, context)
     alpha = 1 / examples.total_weight if alpha is None else float(alpha)
 
-    with serial_blas(examples.design.rows * examples.design.columns):
-        design = base.centred(examples.design, examples.shares)
-        problem = hinge.Problem(design, examples.signs, examples.shares, alpha)
-        found = ascent.maximise(problem, tol) if ascent.applies(problem) else None
-        found = found or hinge.minimise(problem, tol)
+    design = examples.design
+    with serial_blas(design.rows * design.columns):
+        if (found := ascent.maximise(examples, alpha, tol)) is None:
+            design = base.centred(design, examples.shares)
+            problem = hinge.Problem(design, examples.signs, examples.shares, alpha)
+            found = hinge.minimise(problem, tol)
     support = np.flatnonzero((found.pulls > 0) & (examples.shares > 0))
     return SVM(
         examples.coding,

@@ -21,12 +21,13 @@ def spare_rows(storage: Storage, rivals: int) -> int:
 @inner
 def _transpose(block: Block, identity: Floats, by_row: Floats) -> None:
     """Lay the dense columns out a row at a time, as the perceptron reads them."""
-    step, whole = block.x.shape[1], block.dense // LANES * LANES
+    step, tiled = block.x.shape[1], block.dense if block.dense >= LANES else 0
     for t in range(0, len(by_row), LANES):
-        for j in range(0, whole, LANES):
+        for start in range(0, tiled, LANES):
+            j = min(start, tiled - LANES)  # The last tile overlaps its neighbour.
             tile = simd.doubles(simd.address_of(block.x) + 8 * (j * step + t))
             simd.transpose_tile(tile, step, identity, by_row, t, j)
-        for j in range(whole, block.dense):
+        for j in range(tiled, block.dense):
             for row in range(t, t + LANES):
                 by_row[row, j] = block.x[j, row]
 
