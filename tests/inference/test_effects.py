@@ -171,3 +171,25 @@ def test_a_grid_across_a_pole_is_not_interpolated(monkeypatch):
     result = glmkit.fit("amount ~ x + z", mixed_table(), family="gaussian", link="inverse")
     grid = {"x": np.linspace(-40, 40, 150)}
     assert_shortcut_agrees(monkeypatch, result, lambda result: result.adjusted_predictions(grid))
+
+
+@pytest.mark.parametrize("formula", ["y ~ C(when) + x", "y ~ C(when) * x"])
+@pytest.mark.parametrize(
+    "moments",
+    [
+        pd.to_datetime(["2020-01-05", "2020-02-01", "2021-01-01"]),
+        pd.Timestamp("2020-01-05") + pd.to_timedelta([0, 1, 10**14]),
+        pd.to_timedelta(["-1h", "0s", "2 days"]),
+    ],
+)
+def test_a_factor_of_dates_has_the_effects_of_any_other_labels(formula, moments):
+    random = np.random.default_rng(0)
+    codes, rest = np.arange(60) % 3, {"x": random.normal(size=60), "y": random.poisson(2, 60)}
+    dated, plain = (
+        glmkit.fit(formula, rest | {"when": when}, family="poisson")
+        for when in (moments[codes], codes)
+    )
+    assert_close(dated.marginal_effects(), plain.marginal_effects().to_numpy())
+    assert_close(dated.adjusted_predictions("when"), plain.adjusted_predictions("when").to_numpy())
+    with pytest.raises(glmkit.InputError, match="held dates"):
+        dated.predict({"when": ["soon"], "x": [0.0]})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glmkit.data.formula.labels import BOOLEAN, MISSING, Labels, Level, as_labels, recode
 from glmkit.data.formula.table import Column, Kind, find_gaps, kind_of
@@ -43,7 +44,14 @@ class Variable:
         return np.full(rows, np.datetime64("NaT", "s") if self.kind == "date" else np.nan)
 
     def _as_date(self, column: Column) -> Column | None:
-        return column if kind_of(column) == "date" else None
+        """The levels that C() made of dates are text, and stand for those dates."""
+        if not isinstance(column, Labels):
+            return column if kind_of(column) == "date" else None
+        labels = column.without_unused()
+        if not labels.levels or not set(labels.levels) <= set(self.levels):
+            return None
+        parse = pd.Timedelta if " days" in str(labels.levels[0]) else pd.Timestamp
+        return pd.Index([*map(parse, labels.levels), pd.NaT]).to_numpy()[labels.codes]
 
     def _as_number(self, column: Column) -> Column | None:
         if not isinstance(column, Labels):
