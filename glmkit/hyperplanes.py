@@ -1,5 +1,6 @@
 """The boundary of a binary classifier, in the one form that all three of them share."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from glmkit.data.coding import Coding
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError
+from glmkit.families import Family
 from glmkit.model import Model
 
 # Every link in use passes one half well within this distance of η = 0.
 REACH = 30.0
 INSET = 1e-9  # from an end of the range of η, where the mean may have no value
+TWO_CLASSES = ("binary", "proportion")
 
 
 class Hyperplane(NamedTuple):
@@ -38,33 +41,38 @@ def of_coefficients(coding: Coding, coef: Floats) -> Hyperplane:
 
 def of_model(model: Model) -> Hyperplane:
     """Where a binary model's probability is one half. In a separated one, the direction's."""
-    sign, threshold = _crossing(model)
+    sign, threshold = _crossing(model.family)
     if (direction := model.estimate.direction) is not None:
         return of_coefficients(model.coding, sign * direction[0])
     intercept, normal = of_coefficients(model.coding, sign * model.estimate.finite[0])
     return Hyperplane(intercept - sign * threshold, normal)
 
 
+def decides(family: Family) -> bool:
+    """Whether the side of the boundary gives every row's class: no η is without a mean."""
+    whole_line = family.eta_range == (-np.inf, np.inf)
+    return family.builtin and family.response in TWO_CLASSES and whole_line
+
+
 def decision(model: Model, eta: Any) -> Any:
     """The linear predictor, measured from where the probability is one half."""
-    sign, threshold = _crossing(model)
-    return sign * (eta - threshold)
+    sign, threshold = _crossing(model.family)
+    return eta if (sign, threshold) == (1, 0) else sign * (eta - threshold)
 
 
-def _crossing(model: Model) -> tuple[float, float]:
+@lru_cache(maxsize=64)
+def _crossing(family: Family) -> tuple[float, float]:
     """Whether the probability rises (1) or falls (−1) with η, and where it is one half."""
-    if model.family.response not in ("binary", "proportion"):
+    if family.response not in TWO_CLASSES:
         raise InputError(
-            f"only a model of two classes has one boundary, not the {model.family.name} family"
+            f"only a model of two classes has one boundary, not the {family.name} family"
         )
 
     def excess(eta: float) -> float:
-        return float(model.mean(np.array([[eta]]))[0, 0]) - 0.5
+        return float(family.mean(np.array([[eta]]))[0, 0]) - 0.5
 
-    low, high = np.clip(model.family.eta_range, -REACH, REACH) + np.array([INSET, -INSET])
+    low, high = np.clip(family.eta_range, -REACH, REACH) + np.array([INSET, -INSET])
     sign = float(np.sign(excess(high)))
     if low < 0 < high and excess(0.0) == 0:
         return sign, 0.0
-    from scipy.optimize import brentq
-
-    return sign, brentq(excess, low, high, xtol=1e-15)
+    return sign, family.start(0.5)

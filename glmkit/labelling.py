@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from glmkit.data.coding import Rows
-from glmkit.data.columns import Floats
+from glmkit.data.columns import Floats, Mask
 from glmkit.model import Model
 
 
@@ -106,11 +106,13 @@ def _factorised(values: Sequence[Any]) -> tuple[Any, list[int]]:
     return _index(levels), [position[value] for value in values]
 
 
-def as_labels(classes: Sequence[Any], positions: Floats) -> Any:
-    """The class at each position, and None for NaN."""
-    if (missing := np.isnan(positions)).any():
+def as_labels(classes: Sequence[Any], positions: Any, missing: Mask) -> Any:
+    """The class at each position, and None where that is missing."""
+    if np.count_nonzero(missing):
         return np.array([*classes, None], object)[np.where(missing, -1, positions).astype(np.intp)]
-    return np.array(classes)[positions.astype(np.intp)]
+    if tuple(classes) == (0, 1):  # Such labels are their own positions.
+        return positions.astype(np.array(classes).dtype)
+    return np.array(classes).take(positions.astype(np.intp, copy=False))
 
 
 def _labelled(model: Model, values: Any, index: Any, columns: Any, name: str | None) -> Any:

@@ -59,9 +59,13 @@ def classify(model: Model, new: Any, offset: Any, unseen: str) -> Any:
     if model.classes is None:
         raise InputError(f"the {model.family_name} family has no classes: use predict")
     rows = model.layout.join(model.coding.encode(new, offset, unseen))
-    mean, rows = labelling.padded(prediction.predict(model, rows, "response"), rows)
-    best = mean.argmax(axis=0) if len(mean) > 1 else mean[0] > 0.5
-    labels = labelling.as_labels(model.classes, np.where(np.isnan(mean[0]), np.nan, best))
+    if hyperplanes.decides(model.family):
+        values, rows = labelling.padded(hyperplanes.decision(model, model.eta(rows)), rows)
+        best = values[0] > 0
+    else:
+        values, rows = labelling.padded(prediction.predict(model, rows, "response"), rows)
+        best = values.argmax(axis=0) if len(values) > 1 else values[0] > 0.5
+    labels = labelling.as_labels(model.classes, best, np.isnan(values[0]))
     return labelling.per_row(model, labels[None], rows)
 
 

@@ -64,14 +64,18 @@ class Fit:
     def __deepcopy__(self, memo: Any) -> "Fit":
         return self
 
-    def _rows(self) -> Training:
-        """The training rows, as they were."""
+    def _unchecked_rows(self) -> Training:
         if self._training is None:
             raise DataChangedError(
                 "this needs the training rows, which a saved or pickled fit lacks: fit again"
             )
-        self._training.solution.require_unchanged()
         return self._training
+
+    def _rows(self) -> Training:
+        """The training rows, as they were."""
+        training = self._unchecked_rows()
+        training.solution.require_unchanged()
+        return training
 
     # Estimates
 
@@ -255,11 +259,12 @@ class Fit:
             at = [int(j) for name in chosen for j in model.layout.positions(name)]
         if method == "wald":
             model.root("a Wald interval")
-            return self.table(level).iloc[at][["lower", "upper"]]
-        if method != "profile":
+            lower, upper = wald.limits(model.coef[at], model.se[at], model.df_tests, level)
+        elif method == "profile":
+            with serial_blas(model.n * self.rank):
+                lower, upper = profile.intervals(model, self._rows(), at, level).reshape(-1, 2).T
+        else:
             raise InputError(f"the interval must be 'wald' or 'profile', not {method!r}")
-        with serial_blas(model.n * self.rank):
-            lower, upper = profile.intervals(model, self._rows(), at, level).reshape(-1, 2).T
         return labelling.frame({"lower": lower, "upper": upper}, [model.names[j] for j in at])
 
     def wald_test(self, hypothesis: Any, values: Any = None) -> wald.Test:
@@ -313,7 +318,8 @@ class Fit:
 
         `seed` makes the quantile residuals of counts, which are random, repeatable.
         """
-        return self._per_training_row(diagnostics.residuals(self._model, self._rows(), kind, seed))
+        values = diagnostics.residuals(self._model, self._unchecked_rows(), kind, seed)
+        return self._per_training_row(values)
 
     def leverage(self) -> Any:
         """The diagonal of the hat matrix."""
@@ -321,19 +327,20 @@ class Fit:
 
     def cooks_distance(self) -> Any:
         """How far each training row moves the coefficients."""
-        return self._per_training_row(diagnostics.cooks_distance(self._model, self._rows())[None])
+        values = diagnostics.cooks_distance(self._model, self._unchecked_rows())
+        return self._per_training_row(values[None])
 
     def simulate(self, draws: int = 1, *, seed: Any = None) -> Any:
         """New responses for the training rows from the fitted model, a column for each draw."""
         training = self._rows()
         values = diagnostics.simulate(self._model, training, draws, seed)
         if self.classes is not None and training.has_labels:
-            values = labelling.as_labels(self.classes, values)
+            values = labelling.as_labels(self.classes, values, np.isnan(values))
         return self._per_training_row(values, range(draws))
 
     def _per_training_row(self, values: Any, columns: Sequence[Any] | None = None) -> Any:
-        assert self._training is not None
-        return labelling.per_row(self._model, values, self._training.rows, columns)
+        rows = self._unchecked_rows().observations.rows
+        return labelling.per_row(self._model, values, rows, columns)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, without its training rows, to a JSON file that `glmkit.load` reads."""

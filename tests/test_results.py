@@ -44,6 +44,28 @@ def test_an_edited_column_raises_or_changes_nothing(table, column):
     assert ("effects" in refused) == (column not in ("y", "w"))
 
 
+@pytest.mark.parametrize("column", ["x", "count", "level"])
+def test_effects_notice_an_edit_where_every_variable_is_a_main_effect(column):
+    arrays = columns()
+    result = glmkit.fit("y ~ x + count + C(level)", arrays, family="poisson")
+    result.marginal_effects()
+    arrays[column][7] = arrays[column][7] % 3 + 1
+    with pytest.raises(glmkit.DataChangedError):
+        result.marginal_effects()
+
+
+@pytest.mark.parametrize("reader", ["fitted", "residuals", "cooks_distance"])
+def test_one_edit_is_noticed_among_rows_that_threads_share(reader):
+    random = np.random.default_rng(0)
+    X, (weights, offset) = random.normal(size=(100_001, 3)), random.random((2, 100_001))
+    y = random.poisson(2, len(X))
+    result = glmkit.fit(X, y, family="poisson", weights=weights, offset=offset)
+    assert_close(np.square(result.residuals()).sum(), result.deviance)
+    X[-1, 1] = np.nextafter(X[-1, 1], 9)
+    with pytest.raises(glmkit.DataChangedError):
+        getattr(result, reader)()
+
+
 @pytest.mark.parametrize("value", [-1.0, np.nan, np.inf])
 @pytest.mark.filterwarnings("ignore::glmkit.GlmkitWarning")
 def test_an_edit_that_the_formula_cannot_take_is_still_an_edit(value):

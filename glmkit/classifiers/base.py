@@ -111,7 +111,7 @@ class Classifier:
     def classify(self, new: Any, *, unseen: str = "error") -> Any:
         """The label of each new row, or None where that is not known."""
         values, index = self._decide(new, unseen)
-        labels = labelling.as_labels(self.classes, np.heaviside(values, 0.0))
+        labels = labelling.as_labels(self.classes, values > 0, np.isnan(values))
         return hyperplanes.labelled(self._coding, labels, index)
 
     def _decide(self, new: Any, unseen: str) -> tuple[Floats, Any]:

@@ -1,5 +1,6 @@
 """What each training row says about the fit: residuals, influence and simulated responses."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,14 @@ from glmkit.data import arrays
 from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 from glmkit.families import Family, shape
+from glmkit.families.scalar import ScalarFamily
 from glmkit.inference import covariance, goodness
+from glmkit.kernels.review import Residuals
 from glmkit.model import Model, Training
 from glmkit.solve.problem import Block
 
 KINDS = ("response", "pearson", "deviance", "quantile")
+MISFITS = ("deviance", "pearson")  # in the order of the kernel's outputs
 MOST_DRAWS = 10**9
 MOST_STEPS = 100  # to a row's own best mean; at worst, each gains a factor of e
 NO_GAIN = 1e-15  # in the loss, from one of them
@@ -30,13 +34,42 @@ def _require_one_mean(model: Model, purpose: str) -> None:
         )
 
 
-@np.errstate(all="ignore")
 def residuals(model: Model, training: Training, kind: str, seed: Any = 0) -> Floats:
-    """Residuals (means, rows), for one copy of each row."""
+    """Residuals (means, rows), for one copy of each row. This checks the rows for edits itself."""
     if kind not in KINDS:
         raise InputError(f"kind must be one of {', '.join(map(repr, KINDS))}, not {kind!r}")
-    observations, family, linear = training.observations, model.family, eta(model, training)
-    y, mean, weights = observations.problem.y, model.mean(linear), observations.single_weights
+    solution = training.solution
+    plain = model.estimate.status == "converged" and solution.problem.family is model.family
+    if plain and solution.problem.in_memory and (wanted := _in_one_pass(model.family, kind)):
+        return _weighted(training, solution.residuals(wanted))
+    solution.require_unchanged()
+    return _any_residuals(model, training, kind, seed)
+
+
+@lru_cache(maxsize=64)
+def _in_one_pass(family: Family, kind: str) -> Residuals | None:
+    """How compiled code finds these residuals, if it can. A built-in link is monotone."""
+    if not (isinstance(family, ScalarFamily) and family.builtin and family.code.closed_deviance):
+        return None
+    if kind not in MISFITS:
+        return None
+    # A label's best fit has no loss.
+    misfit = 0 if (family.response, kind) == ("binary", "deviance") else family.misfit.address
+    direction = np.sign(family.mean_slope(np.array([family.link_code.interior]))).item()
+    return Residuals(family.score.address, misfit, MISFITS.index(kind), direction)
+
+
+def _weighted(training: Training, residuals: Floats) -> Floats:
+    if (problem := training.observations.problem).weights is None:
+        return residuals
+    weights = problem.single_weights
+    return np.where(weights > 0, residuals, 0.0) * np.sqrt(weights)
+
+
+@np.errstate(all="ignore")
+def _any_residuals(model: Model, training: Training, kind: str, seed: Any) -> Floats:
+    family, linear = model.family, eta(model, training)
+    y, mean = training.observations.problem.y, model.mean(linear)
     if kind == "response":
         return (y == np.arange(len(mean))[:, None] if model.outcomes else y) - mean
     if kind == "quantile" and family.response != "classes":
@@ -44,13 +77,13 @@ def residuals(model: Model, training: Training, kind: str, seed: Any = 0) -> Flo
     _require_one_mean(model, f"{kind} residuals")
     # The score says on which side of its fit a row is, even where T(y) is not y.
     side = -np.sign(family.evaluate(family.score, linear, y)[1] * model.mean_jacobian(linear)[0, 0])
-    squares = goodness.unit_misfit(family, linear, y)[int(kind == "pearson")]
+    squares = goodness.unit_misfit(family, linear, y)[MISFITS.index(kind)]
     if shape.is_paired(family) and kind == "deviance":
         squares = 2 * _room_to_fall(family, linear, y)
     # With a second statistic, though, Pearson's residual is that of y itself.
     by_score = np.isfinite(linear[:1] * side) & (kind == "deviance" or not shape.is_paired(family))
     side = np.where(by_score, side, np.sign(y - mean))
-    return np.where((weights > 0) & (side != 0), side * np.sqrt(weights * squares), 0.0)
+    return _weighted(training, np.where(side != 0, side * np.sqrt(squares), 0.0))
 
 
 def _room_to_fall(family: Family, eta: Floats, y: Floats) -> Floats:
@@ -97,11 +130,15 @@ def _quantile_residuals(model: Model, training: Training, linear: Floats, seed: 
     return values
 
 
-def leverage(model: Model, training: Training) -> Floats:
+def _require_leverage(model: Model) -> None:
     _require_one_mean(model, "leverage")
     if model.family.predictors > 1:
         raise InputError("leverage needs one linear predictor, and this model has two")
     model.root("leverage")
+
+
+def leverage(model: Model, training: Training) -> Floats:
+    _require_leverage(model)
     problem, solution = training.solution.problem, training.solution
     if not problem.in_memory:
         training.dataset.whole()  # Of data in batches, only a memmap has values for each row.
@@ -114,13 +151,11 @@ def _leverage(block: Block, coef: Floats, root: Floats) -> list[Floats]:
 
 @np.errstate(all="ignore")
 def cooks_distance(model: Model, training: Training) -> Floats:
-    hat = leverage(model, training)
+    """This checks the rows for edits itself."""
+    _require_leverage(model)
+    pearson, hat = residuals(model, training, "pearson")[0], leverage(model, training)
     rest = np.where(1 - hat > covariance.FULL_LEVERAGE, 1 - hat, np.nan)
-    return (
-        (residuals(model, training, "pearson")[0] / rest) ** 2
-        * hat
-        / (model.dispersion * model.estimate.rank)
-    )
+    return (pearson / rest) ** 2 * hat / (model.dispersion * model.estimate.rank)
 
 
 def simulate(model: Model, training: Training, draws: int, seed: Any) -> Floats:

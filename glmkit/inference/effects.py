@@ -7,12 +7,12 @@ variable that is in none of those.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from glmkit.caching import cached_property
 from glmkit.data.coding import ArrayCoding, Rows
 from glmkit.data.columns import Coded, Floats
 from glmkit.errors import DataChangedError, InputError, warn
@@ -55,7 +55,9 @@ class Scenarios:
         """The variables are the caller's memory, and must still give the rows that were fitted."""
         if isinstance(self.model.coding, ArrayCoding):  # The fit has checked X itself.
             return True
-        then = self.training.observations.rows
+        then, columns = self.training.observations.rows, self.training.observations.inputs.variables
+        if all(self._shortcut.holds(name, column) for name, column in columns.items()):
+            return True
         try:
             now = self._encode({})
         except InputError:

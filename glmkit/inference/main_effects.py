@@ -6,7 +6,7 @@ its coefficient. So no row needs to be encoded again.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate
 from numbers import Real
 from typing import Any, NamedTuple
@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from glmkit.caching import cached_property
 from glmkit.data.coding import Rows, TableCoding
-from glmkit.data.columns import Floats, width
+from glmkit.data.columns import Coded, Floats, Mask, Part, width
 from glmkit.model import Model
 
 # Of a central difference, relative to η. It only affects errors, by about 1e-9.
@@ -80,8 +81,7 @@ class MainEffects:
             return {}
         if not isinstance(coding, TableCoding):
             return {name: Term(columns) for name, columns in coding.terms.items()}
-        encoder, parts, found = coding.encoder, self.rows.design.parts, {}
-        part_at = dict(zip(accumulate(map(width, parts), initial=0), parts, strict=False))
+        encoder, part_at, found = coding.encoder, self._part_at, {}
         side, users = encoder.model.sides[0], dict[str, list[Any]]()
         for term in (*side.terms, side.offsets):
             for name in (name for factor in term for name in factor.columns):
@@ -100,6 +100,26 @@ class MainEffects:
                 found[name] = Term(columns, levels, getattr(part_at[columns[0]], "contrast", None))
         return found
 
+    @cached_property
+    def _part_at(self) -> Mapping[int, Part]:
+        """The design's parts, by their first columns."""
+        parts = self.rows.design.parts
+        return dict(zip(accumulate(map(width, parts), initial=0), parts, strict=False))
+
+    def holds(self, name: str, column: Any) -> bool:
+        """Whether a table's column is plainly what the design has for its variable."""
+        if (term := self.terms.get(name)) is None:
+            return False
+        part = self._part_at.get(term.columns[0])
+        fitted: Any = part.codes if isinstance(part, Coded) else part
+        if not isinstance(column, np.ndarray):
+            column = (
+                column.codes if column.levels == term.levels else column.codes_among(term.levels)
+            )
+        elif isinstance(part, Coded):
+            fitted = np.array(term.levels)[fitted]
+        return column is fitted or np.array_equal(column, fitted)
+
     def averages(self, names: Sequence[str], keys: Sequence[Sequence[Any]]) -> list[Average] | None:
         """The average prediction for each key, which has a value for each of these variables."""
         if not all(name in self.terms for name in names):
@@ -111,7 +131,7 @@ class MainEffects:
         if any(one is None for one in encoded):
             return None
         model, estimate = self.model, self.model.estimate
-        columns, x = [j for term in terms for j in term.columns], np.hstack(encoded)
+        columns, x = [j for term in terms for j in term.columns], np.concatenate(encoded, axis=1)
         others = estimate.finite.copy()
         others[:, columns] = 0.0
         rest = replace(model, estimate=replace(estimate, finite=others)).eta(self.rows)
@@ -130,10 +150,11 @@ class MainEffects:
         for first in range(0, shifts.shape[1], step):
             some = shifts[:, first : first + step]
             moved = (eta[:, None] + some[:, :, None]).reshape(len(eta), -1)
-            means = self._weighted(self.model.mean(moved).reshape(len(eta), -1, eta.shape[1]))
+            means = self.model.mean(moved).reshape(len(eta), -1, eta.shape[1])
             slopes = self._jacobian(moved).reshape(len(eta), -1, *means.shape[1:])
             sums = self._with_columns(slopes).transpose(2, 0, 1, 3)
-            found.append(np.dstack([means.sum(axis=2).T, sums.reshape(*sums.shape[:2], -1)]))
+            both = self._average(means).T[..., None], sums.reshape(*sums.shape[:2], -1)
+            found.append(np.concatenate(both, axis=2))
         return np.concatenate(found)
 
     def slope(self, name: str) -> Average | None:
@@ -161,7 +182,7 @@ class MainEffects:
 
     @cached_property
     def _average_jacobian(self) -> Floats:
-        return self._weighted(self._jacobian(self._eta)).sum(axis=2)
+        return self._average(self._jacobian(self._eta))
 
     @cached_property
     def _only_bend(self) -> Floats:
@@ -171,32 +192,37 @@ class MainEffects:
         """How the gradient (means, fitted, columns) changes as the fitted predictors move."""
         eta, (low, high) = self._eta, self.model.family.eta_range
         size = np.abs(eta).max(axis=0)
-        size = np.maximum(size, SMALLEST_SIZE * self._weighted(size).sum() or 1.0)
+        size = np.maximum(size, SMALLEST_SIZE * self._average(size) or 1.0)
         step = STEP * np.minimum(size, np.minimum(eta[0] - low, high - eta[0]))
         move = np.zeros(eta.shape)
         move[self.model.estimate.fitted] = direction[:, None] * step
         change = (self._jacobian(eta + move) - self._jacobian(eta - move)) / (2 * step)
-        return self._with_columns(change)[..., 1:]
+        return self._times_columns(change)
 
     def _jacobian(self, eta: Floats) -> Floats:
         jacobian = self.model.mean_jacobian(eta)
         return jacobian if len(eta) == 1 else jacobian[:, self.model.estimate.fitted]
 
-    def _weighted(self, values: Floats) -> Floats:
-        """Values (..., rows) times their shares. A row without one may hold anything."""
-        weighted = values * self.shares
-        weighted[..., self._uncounted] = 0.0
-        return weighted
+    def _counted(self, values: Floats) -> Floats:
+        """Values (..., rows), with 0 for a row without a share, which may hold anything."""
+        return values if self._counts is None else np.where(self._counts, values, 0.0)
 
     @cached_property
-    def _uncounted(self) -> Any:
-        return np.flatnonzero(self.shares == 0)
+    def _counts(self) -> Mask | None:
+        return None if np.count_nonzero(self.shares) == len(self.shares) else self.shares > 0
+
+    def _average(self, values: Floats) -> Floats:
+        return np.einsum("...i,i->...", self._counted(values), self.shares)
+
+    def _times_columns(self, values: Floats) -> Floats:
+        """The averages (..., columns) of values (..., rows) times each column."""
+        flat = (self._counted(values) * self.shares).reshape(-1, len(self.shares))
+        return self.rows.design.transposed_times(flat).reshape(*values.shape[:-1], -1)
 
     def _with_columns(self, values: Floats) -> Floats:
-        """The averages (..., 1 + columns) of values (..., rows): alone, and times each column."""
-        flat = self._weighted(values).reshape(-1, len(self.shares))
-        sums = np.column_stack([flat.sum(axis=1), self.rows.design.transposed_times(flat)])
-        return sums.reshape(*values.shape[:-1], -1)
+        """The same (..., 1 + columns), after the average of the values alone."""
+        both = self._average(values)[..., None], self._times_columns(values)
+        return np.concatenate(both, axis=-1)
 
 
 def _interpolated(shifted: Callable[[Floats], Floats], shifts: Floats) -> Floats:
@@ -205,10 +231,10 @@ def _interpolated(shifted: Callable[[Floats], Floats], shifts: Floats) -> Floats
     With one predictor the averages are smooth functions of one number, however many levels there
     are. Past the edge of a link's range they are not, and the series then fails to converge.
     """
-    middle, half = (shifts.max() + shifts.min()) / 2, np.ptp(shifts) / 2
-    for count in NODES if len(shifts) == 1 and half > 0 else ():
-        if 2 * count > shifts.shape[1]:
+    for count in NODES if len(shifts) == 1 else ():
+        if 2 * count > shifts.shape[1] or not (half := np.ptp(shifts) / 2) > 0:
             break
+        middle = shifts.min() + half
         nodes = chebyshev.chebpts2(count)
         values = shifted(middle + half * nodes[None])[:, 0]
         series = np.linalg.solve(chebyshev.chebvander(nodes, count - 1), values)

@@ -51,16 +51,21 @@ def critical_value(level: float, df: float | None) -> float:
     return -float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
 
 
+def limits(estimate: Floats, se: Floats, df: float | None, level: float) -> tuple[Floats, Floats]:
+    width = critical_value(level, df) * se
+    return estimate - width, estimate + width
+
+
 @np.errstate(all="ignore")
 def columns(estimate: Floats, se: Floats, df: float | None, level: float) -> dict[str, Floats]:
     """The usual table: each estimate, its test against 0, and its interval."""
     from scipy import special
 
-    statistic, width = estimate / se, critical_value(level, df) * se
+    statistic, (lower, upper) = estimate / se, limits(estimate, se, df, level)
     below = -np.abs(statistic)
     p = 2 * (special.ndtr(below) if df is None else special.stdtr(df, below))
-    limits = {"lower": estimate - width, "upper": estimate + width}
-    return {"estimate": estimate, "se": se, "statistic": statistic, "p": p, **limits}
+    interval = {"lower": lower, "upper": upper}
+    return {"estimate": estimate, "se": se, "statistic": statistic, "p": p, **interval}
 
 
 def wald_test(model: Model, hypothesis: Any, values: Any = None) -> Test:

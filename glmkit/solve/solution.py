@@ -12,18 +12,21 @@ from glmkit.data.design import Design
 from glmkit.errors import ConvergenceError, DataChangedError
 from glmkit.families import Family
 from glmkit.families.shape import limit_each, limit_eta
-from glmkit.kernels import sweep
+from glmkit.kernels import blocks, review, sweep
 from glmkit.solve import separation
 from glmkit.solve.basis import Basis
 from glmkit.solve.cholesky import Factor, factorise, factorise_with_ridge
 from glmkit.solve.margins import ZERO
 from glmkit.solve.newton import Goal
 from glmkit.solve.objective import Ask, Objective, Point
-from glmkit.solve.problem import Problem, linear
+from glmkit.solve.problem import Block, Problem, linear
 from glmkit.solve.stint import Stint
+from glmkit.threads import over_rows
 
 # The barrier stops this near the edge, so a coefficient this small beside the others is zero.
 BARRIER_REMNANT = 1e-10
+
+_NOTHING = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +99,32 @@ class Solution:
         return lifted.reshape(len(lifted) * len(self.matrix), count)
 
     def require_unchanged(self) -> None:
-        again = Objective(self.problem).evaluate(self.point.coef, Ask(report=True))
-        if again.checksum != self.point.checksum:
+        self._require(self.problem.total(_review, review.NO_RESIDUALS, _NOTHING, _NOTHING))
+
+    def residuals(self, wanted: review.Residuals) -> Floats:
+        """Residuals (1, rows) of rows in memory, from the pass that checks them for edits."""
+        block = self.problem.sample
+        found = np.empty((1, block.design.rows))
+        self._require(_review(block, wanted, block.design.stored_coef(self.coef), found))
+        return found
+
+    def _require(self, checksum: int) -> None:
+        if checksum % 2**64 != self.point.checksum:
             raise DataChangedError(
                 "the data has been edited since the fit, and this needs it as it was: "
                 "fit again, or fit on a copy"
             )
+
+
+def _review(block: Block, wanted: review.Residuals, stored: Floats, residuals: Floats) -> int:
+    design, response = block.design, block.response
+    storage = design.storage
+
+    def task(start: int, stop: int) -> int:
+        memory = blocks.workspace(storage, review.SPARE_ROWS)
+        return int(review.review(storage, memory, start, stop, response, wanted, stored, residuals))
+
+    return sum(over_rows(task, design.rows, design.pass_cost(1)))
 
 
 def conclude(

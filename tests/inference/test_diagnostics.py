@@ -97,3 +97,28 @@ def test_rows_at_a_limit_have_finite_diagnostics(formula, family, link, status):
     for values in (result.residuals("pearson"), result.residuals("quantile"), result.leverage()):
         assert np.isfinite(values).all()
     assert np.isfinite(result.simulate(seed=0)).all(axis=None)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.05])
+@pytest.mark.parametrize(
+    ("family", "link", "variance"),
+    [
+        ("gaussian", "identity", lambda mean: 1.0),
+        ("gaussian", "inverse", lambda mean: 1.0),
+        ("gamma", "inverse", lambda mean: mean**2),
+        ("inverse_gaussian", "inverse_squared", lambda mean: mean**3),
+        ("poisson", "sqrt", lambda mean: mean),
+        ("bernoulli", "cloglog", lambda mean: mean * (1 - mean)),
+    ],
+)
+def test_residuals_follow_from_the_means_whichever_way_the_link_runs(family, link, variance, alpha):
+    random = np.random.default_rng(0)
+    rows = {"x": 1e3 + random.random(300), "g": np.arange(300) % 4, "w": np.arange(300) % 3}
+    y = 1.0 * (random.random(300) < 0.4) if family == "bernoulli" else random.gamma(9, 0.2, 300)
+    rows |= {"y": y, "shift": random.random(300) / 50}
+    options = {"family": family, "link": link, "weights": "w", "alpha": alpha}
+    result = glmkit.fit("y ~ x + C(g) + offset(shift)", rows, **options)
+    mean, deviance = result.fitted, result.residuals()
+    assert_close(result.residuals("pearson"), (y - mean) * np.sqrt(rows["w"] / variance(mean)))
+    assert_close(np.square(deviance).sum(), result.deviance)
+    assert np.array_equal(np.sign(deviance), np.sign((y - mean) * rows["w"]))
