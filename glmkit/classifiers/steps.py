@@ -15,7 +15,7 @@ COPY_COST = 3e4  # Rough nanoseconds to set up a design of those, however few th
 
 def newton_step(design: Design, curvatures: Floats, ridge: Floats, gradient: Floats) -> Floats:
     """Solve (Xᵀ diag(curvatures) X + diag(ridge)) step = −gradient."""
-    curved = np.flatnonzero(curvatures)
+    curved = np.flatnonzero(curvatures > 0)
     if not len(curved):  # The intercept has no curvature, and the line search finds its length.
         return -gradient / np.where(ridge > 0, ridge, 1.0)
     few = len(curved) <= max(COPIED_SHARE * design.rows, SMALL_COPY / 8 / design.columns)

@@ -107,12 +107,13 @@ def squared_norms(
     """
     height, block = storage.height, blocks.open_block(storage, memory)
     sums, spare = simd.carve(block.spare, 2, height)
-    x = simd.carve(spare, coef.shape[1], height + LANES)[0] if block.has_entries else block.x
+    all_dense = coef.shape[1] == block.dense
+    x = block.x if all_dense else simd.carve(spare, coef.shape[1], height + LANES)[0]
     product, total = sums[0], sums[1]
     for first in range(start, stop, height):
         rows = min(height, stop - first)
         blocks.load(storage, first, rows, block)
-        if block.has_entries:
+        if not all_dense:
             _spell_out(block, rows, x)
         clear(sums)
         for k in range(len(coef)):

@@ -124,7 +124,7 @@ def _review(block: Block, wanted: review.Residuals, stored: Floats, residuals: F
         memory = blocks.workspace(storage, review.SPARE_ROWS)
         return int(review.review(storage, memory, start, stop, response, wanted, stored, residuals))
 
-    return sum(over_rows(task, design.rows, design.pass_cost(1)))
+    return sum(over_rows(task, design.rows, design.pass_cost(1), storage.height))
 
 
 def conclude(
