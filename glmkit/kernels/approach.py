@@ -12,7 +12,16 @@ from numpy.typing import NDArray
 from glmkit.kernels import simd
 from glmkit.kernels.blocks import Floats, Storage
 from glmkit.kernels.jit import entry, inline, inner
-from glmkit.kernels.sweep import CURVATURE, LOSS, LOSS_SIZE, SCORE_SQUARES, Request, Response, sweep
+from glmkit.kernels.sweep import (
+    CURVATURE,
+    LOSS,
+    LOSS_SIZE,
+    SCORE_SQUARES,
+    WEIGHT,
+    Request,
+    Response,
+    sweep,
+)
 
 ROUNDING = 1e-13  # of the loss
 # A pivot below this share of its diagonal entry shows columns that need more care.
@@ -20,6 +29,7 @@ WEAK_PIVOT = 1e-6
 # Steps are measured in a row's own standard deviations. After one of the first size the Hessian is
 # nearly the final one, and after one of the second a sample has no more to tell.
 STILL, SAMPLED = 1e-2, 0.15
+MISLED = 0.1  # of the loss
 VECTORS = 3  # of scratch, besides the factor
 
 
@@ -144,6 +154,7 @@ def approach_and_sweep(
         origin[i] = first[i] = flat[i]
     left, every, taken, arrived, stand_in = plan.sweeps, plan.every, 0, False, False
     moved, lowest, length, spread, decrement = np.inf, np.inf, 0.0, 0.0, 0.0
+    ceiling = np.inf  # a little above the average loss at the start, judging by the sample
     while True:
         fresh = not (plan.frugal and moved < STILL)
         curvature = plan.fallback if stand_in else request.curvature if fresh else 0
@@ -153,7 +164,9 @@ def approach_and_sweep(
         )
         loss = totals[LOSS]
         valid = abs(loss) + totals[SCORE_SQUARES] < np.inf
-        if length and not (valid and loss <= lowest + ROUNDING * totals[LOSS_SIZE]):
+        if every == 1 and lowest == np.inf and length and not loss <= ceiling * totals[WEIGHT]:
+            length = 0.0  # Rows outside the sample are fitted badly, so it starts again without.
+        elif length and not (valid and loss <= lowest + ROUNDING * totals[LOSS_SIZE]):
             share = _shortening(length * decrement, loss - lowest) if valid else 0.5
             left, length = max(left - 1, 0), length * share if left > 1 else 0.0
             moved, arrived, taken = np.inf, False, max(taken - (not left), 0)
@@ -166,6 +179,8 @@ def approach_and_sweep(
         else:
             if every == 1:
                 losses[taken], taken = loss, taken + 1
+            elif not length:
+                ceiling = (loss + MISLED * totals[LOSS_SIZE]) / totals[WEIGHT]
             if curvature:
                 spread = totals[SCORE_SQUARES] / totals[CURVATURE] * (stop - start) / every
             decrement = _solve(plan, lower, gradient, flat, step)

@@ -29,7 +29,8 @@ def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> 
     problem, plan = objective.problem, schedule.plan(objective) if goal.watches_drift else NO_STEPS
     ask = Ask(1, report=goal.report and plan.sweeps > 0, plan=plan)
     for coef in starts if problem.size else [np.zeros(problem.shape)]:
-        if (point := objective.evaluate(problem.flat(coef), ask)).valid:
+        warm = ask._replace(plan=plan._replace(every=1))
+        if (point := objective.evaluate(problem.flat(coef), warm)).valid:
             break
     else:
         if objective.exact and not plan.sweeps and (sampled := from_sample(objective)):

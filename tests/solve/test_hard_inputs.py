@@ -166,6 +166,16 @@ def test_a_million_rows_that_mislead_a_sample(trouble, family, link, cov):
     )
 
 
+def test_rows_that_a_sample_misses_do_not_spoil_the_start():
+    random = np.random.default_rng(0)
+    x = np.sort(random.normal(size=5000))
+    X, y = np.polynomial.hermite_e.hermevander(x, 8)[:, 1:], random.poisson(np.exp(x / 2))
+    fit, order = glmkit.fit(X, y, family="poisson"), random.permutation(len(x))
+    shuffled = glmkit.fit(X[order], y[order], family="poisson")
+    assert (np.abs(fit.coef - shuffled.coef) <= 1e-6 * (np.abs(fit.coef) + fit.se)).all()
+    assert fit.iterations < 15
+
+
 def test_five_events_in_a_million_rows():
     Z = sample("bernoulli")[1][:, :2]
     y, counts = 1.0 * (np.arange(ROWS) < 5), np.where(np.arange(ROWS) < 5, 1, 30_000)
