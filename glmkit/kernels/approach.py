@@ -29,7 +29,7 @@ WEAK_PIVOT = 1e-6
 # Steps are measured in a row's own standard deviations. After one of the first size the Hessian is
 # nearly the final one, and after one of the second a sample has no more to tell.
 STILL, SAMPLED = 1e-2, 0.15
-MISLED = 0.1  # of the loss
+MISLED = 0.1  # A sample's fit is dropped if it raises the loss of all the rows by this share.
 VECTORS = 3  # of scratch, besides the factor
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from glmkit.data.columns import Floats
 from glmkit.errors import ConvergenceError
 from glmkit.kernels import sweep
-from glmkit.kernels.approach import NO_STEPS
+from glmkit.kernels.approach import MISLED, NO_STEPS
 from glmkit.solve import schedule
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
 from glmkit.solve.newton import Goal, Model, Run, minimise
@@ -68,8 +68,17 @@ def from_sample(objective: Objective, start: Floats | None = None) -> tuple[Poin
         return None
     # The sample's Hessian is from far away, so the first full pass usually takes a new one.
     stride = schedule.first_stride(objective, every)
-    point = objective.evaluate(run.coef, Ask(stride))
-    return (point, replace(run.model, stride=every * run.model.stride)) if point.valid else None
+    whole = objective.evaluate(run.coef, Ask(stride))
+    return (
+        None
+        if _misleads(point, whole)
+        else (whole, replace(run.model, stride=every * run.model.stride))
+    )
+
+
+def _misleads(start: Point, whole: Point) -> bool:
+    """Whether a sample's fit is plainly worse, on all the rows, than the start that it had."""
+    return not (whole.valid and whole.loss <= start.loss + MISLED * start.sums[sweep.LOSS_SIZE])
 
 
 def _from_drawn_rows(objective: Objective, start: Floats | None) -> tuple[Point, Model] | None:
@@ -82,8 +91,8 @@ def _from_drawn_rows(objective: Objective, start: Floats | None) -> tuple[Point,
         return None
     if not (run := minimise(sample, point, Goal(wary=True))).converged:
         return None
-    point = objective.evaluate(run.coef, Ask(stride=1))
-    return (point, run.model) if point.valid else None
+    whole = objective.evaluate(run.coef, Ask(stride=1))
+    return None if _misleads(point, whole) else (whole, run.model)
 
 
 def valid_point(objective: Objective, ask: Ask) -> Point:

@@ -140,7 +140,8 @@ def add(one: Any, other: Any) -> Any:
         return getattr(one, "_make", tuple)(map(add, one, other))
     if isinstance(one, Mapping):
         return {key: add(one.get(key), other.get(key)) for key in {**one, **other}}
-    return one + other
+    with np.errstate(all="ignore"):  # A trial step's sums may be infinite.
+        return one + other
 
 
 @dataclass(frozen=True)
