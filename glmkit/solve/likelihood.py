@@ -73,13 +73,19 @@ def _investigate(
 ) -> tuple[Stint, separation.Limit | None]:
     """Run stints until one settles, and between them look for what holds Newton's method up."""
     current, limit, stint = base, None, None
+    peak: Stint | None = None
     for _ in range(MOST_STINTS):
         if starts and (found := separation.find(base, limit, starts[0])):
             current, limit = replace(base, problem=found.problem), found
             # Holding some cuts at 0 can put a plain start out of order.
             starts = [] if base.problem.free is None else [found.start]
+            peak = None
         elif stint and stint.settled:
-            if (rival := _better_peak(stint)) is None:
+            if peak and not stint.run.point.loss < peak.run.point.loss:
+                stint, rival = peak, None  # The rival led back, or only seemed better on the edge.
+            else:
+                peak, rival = stint, _better_peak(stint)
+            if rival is None:
                 whole = replace(stint.run, losses=[*losses, stint.run.point.loss])
                 return replace(stint, run=whole), limit
             starts = [rival]

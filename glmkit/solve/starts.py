@@ -21,6 +21,7 @@ WIDE_OFFSET = 20.0  # An offset that spans more than this can put a plain start 
 SAMPLE_ROWS_PER_COEFFICIENT = 400  # leaves the start about 5% of a row's spread from the optimum
 SMALLEST_STRIDE = 8  # A larger sample costs more than the passes it saves.
 SAMPLE_STARTS = 2
+FAR_OUT = 100  # times the coefficients of the plain start
 WORTH_SAMPLING = 1e6  # nanoseconds for a pass with its Hessian
 
 
@@ -71,14 +72,19 @@ def from_sample(objective: Objective, start: Floats | None = None) -> tuple[Poin
     whole = objective.evaluate(run.coef, Ask(stride))
     return (
         None
-        if _misleads(point, whole)
+        if _misleads(problem, point, whole)
         else (whole, replace(run.model, stride=every * run.model.stride))
     )
 
 
-def _misleads(start: Point, whole: Point) -> bool:
-    """Whether a sample's fit is plainly worse, on all the rows, than the start that it had."""
-    return not (whole.valid and whole.loss <= start.loss + MISLED * start.sums[sweep.LOSS_SIZE])
+def _misleads(problem: Problem, start: Point, whole: Point) -> bool:
+    """Whether a sample's fit is plainly worse, on all the rows, than the start that it had.
+
+    A loss that is not convex may only level off for the rows that the sample lacks.
+    """
+    far = np.abs(whole.coef).max() > FAR_OUT * (1 + np.abs(start.coef).max())
+    worse = not whole.loss <= start.loss + MISLED * start.sums[sweep.LOSS_SIZE]
+    return worse or not whole.valid or (far and not problem.family.convex)
 
 
 def _from_drawn_rows(objective: Objective, start: Floats | None) -> tuple[Point, Model] | None:
@@ -92,7 +98,7 @@ def _from_drawn_rows(objective: Objective, start: Floats | None) -> tuple[Point,
     if not (run := minimise(sample, point, Goal(wary=True))).converged:
         return None
     whole = objective.evaluate(run.coef, Ask(stride=1))
-    return None if _misleads(point, whole) else (whole, run.model)
+    return None if _misleads(problem, point, whole) else (whole, run.model)
 
 
 def valid_point(objective: Objective, ask: Ask) -> Point:

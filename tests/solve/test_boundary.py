@@ -29,6 +29,14 @@ def test_a_group_on_the_edge_is_fitted_exactly(family, link, edge):
     assert_allclose(fit.predict([0, 1]), [0.75, edge], atol=1e-9)
 
 
+@pytest.mark.parametrize(("power", "link"), [(1.01, "sqrt"), (1.5, "identity")])
+def test_a_tweedie_group_of_zeros_has_a_mean_of_zero(power, link):
+    group, y = [0, 0, 0, 1, 1, 1], [0, 0, 0, 1, 5, 6]
+    with pytest.warns(glmkit.BoundaryWarning):
+        fit = glmkit.fit(group, y, family=glmkit.family("tweedie", power=power), link=link)
+    assert fit.predict([0, 1]) == pytest.approx([0, 4], abs=1e-6)
+
+
 def test_a_line_through_the_origin_has_an_intercept_of_zero():
     x, y = np.arange(6.0), np.array([0, 0, 1, 3, 6, 9])
     assert_allclose(
