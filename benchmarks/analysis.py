@@ -128,7 +128,10 @@ def effects(study: Study) -> Contest:
     def peer() -> Any:
         return theirs.get_margeff(dummy=True).margeff[[names.index(name) for name in slopes]]
 
-    return versus(lambda: ours.marginal_effects()["estimate"].loc[slopes], PEER, peer)
+    def answer(found: Any) -> Any:
+        return np.asarray(found["estimate"].loc[slopes] if hasattr(found, "loc") else found)
+
+    return Contest(ours.marginal_effects, {PEER: lambda _: peer()}, None, 1e-5, [0.0], answer)
 
 
 def adjusted(study: Study, name: str) -> Contest:

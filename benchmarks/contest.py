@@ -20,6 +20,10 @@ LEAST_PATIENCE, MOST_PATIENCE = 0.7, 10.0  # seconds, before a peer is stopped
 MOMENT = 0.01  # seconds
 
 
+def _as_numbers(answer: Any) -> Any:
+    return np.asarray(answer, dtype=float)
+
+
 @dataclass(frozen=True)
 class Contest:
     """Each entry returns its answer, which `objective` scores independently of all of them.
@@ -32,6 +36,7 @@ class Contest:
     objective: Callable[[Any], Any] | None = None  # a number, or one for each point of a path
     accuracy: float = 1e-8
     tolerances: Sequence[float] = TOLERANCES
+    numbers: Callable[[Any], Any] = _as_numbers  # those, from an answer
 
 
 def versus(
@@ -110,7 +115,7 @@ def _pools() -> ThreadpoolController:
 
 def _judge(contest: Contest, ours: Any) -> Callable[[Any], int]:
     """A function that is −1 for an answer better than ours, 0 for one as good, and otherwise 1."""
-    score = contest.objective or partial(np.asarray, dtype=float)
+    score = contest.objective or contest.numbers
     reached = score(ours)
     margin = contest.accuracy * (np.abs(reached) if contest.objective else np.abs(reached).max())
 

@@ -137,6 +137,8 @@ def require_aligned(arguments: Mapping[str, Any], index: Any = None) -> None:
 
 def require_moderate(name: str, values: Floats, least: float = 0.0) -> None:
     """Refuse units in which the powers that a fit takes would leave float64's range."""
+    if len(values) / LARGEST**2 < np.vdot(values, values) < LARGEST**2:  # which is quicker to see
+        return
     size = max(values.max(), -values.min(), least)
     if size and not 1 / LARGEST <= size <= LARGEST:
         raise InputError(

@@ -85,7 +85,8 @@ def resolve(family: Any, link: Any = None, second: bool = False) -> Family:
     """
     if isinstance(family, Family) and link in (None, family.link):
         return family
-    named = isinstance(family, str) and (link is None or isinstance(link, str))
+    name = family.family if isinstance(family, FamilySpec) and family.link is None else family
+    named = isinstance(name, str) and (link is None or isinstance(link, str))
     return (_resolve_names if named else _resolve)(family, link, second)
 
 
@@ -111,7 +112,7 @@ def _resolve(family: Any, link: Any, second: bool) -> Family:
     return custom.generate(spec.family, link, constants, second)
 
 
-_resolve_names = functools.cache(_resolve)
+_resolve_names = functools.lru_cache(custom.REMEMBERED)(_resolve)
 
 
 def has_two_predictors(spec: FamilySpec, asked: bool) -> bool:

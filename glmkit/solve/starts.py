@@ -147,7 +147,8 @@ def candidates(problem: Problem) -> Iterator[Floats]:
         yield constant(level if offset is None else level - offset.mean(axis=1, where=present))
     if present is not None:
         target = (level[:, None] - (0.0 if offset is None else offset)) * present
-        yield _least_squares(sample, target, present)
+        # A sample may lack the rows that determine a coefficient, which must then stay small.
+        yield _least_squares(sample, target, present, 0.0 if problem.in_memory else 1.0)
         if offset is not None:
             yield constant(level - offset[:, present].max(axis=1))
             yield constant(level - offset[:, present].min(axis=1))
@@ -158,12 +159,12 @@ def candidates(problem: Problem) -> Iterator[Floats]:
             yield inside_range(problem, abs(level[0]) or 1.0)
 
 
-def _least_squares(problem: Block, target: Floats, present: Any) -> Floats:
+def _least_squares(problem: Block, target: Floats, present: Any, ridge: float) -> Floats:
     """The coefficients that bring each predictor nearest to its target."""
     gram, coef = problem.design.gram(present.astype(np.float64)), np.zeros(problem.shape)
     sums, masks = problem.design.transposed_times(target), problem.mask
     for used in np.unique(masks, axis=0):
-        own = gram[np.ix_(used, used)]
+        own = gram[np.ix_(used, used)] + ridge * np.eye(used.sum())
         factor = factorise(own) or factorise_with_ridge(own)
         for k in np.flatnonzero((masks == used).all(axis=1)):
             coef[k, used] = factor.solve(sums[k, used])
