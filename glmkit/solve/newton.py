@@ -27,6 +27,7 @@ SAME_POINT = 1e-7
 ROUNDING = 1e-7
 # One run is a stint: if it has not converged by then, the caller looks for the reason.
 MOST_HESSIANS, MOST_STEPS = 12, 60
+MOST_DRIFTS, FEW_ROWS = 3, 1e-3  # steps, and their share of the loss
 
 SUFFICIENT_DECREASE = 1e-4  # Armijo's constant
 MOST_TRIALS = 80
@@ -41,7 +42,7 @@ class Goal(NamedTuple):
     tolerance: float = TOLERANCE
     report: bool = False  # the deviance and Pearson's statistic
     information: bool = False  # the exact expected Hessian
-    wary: bool = False  # give up at the first ill-conditioned Hessian
+    wary: bool = False  # give up at an ill-conditioned Hessian, or at signs of separation
     steps: int = MOST_STEPS
     # In place of the tolerance: how many times too large a step is, given (coef, step, decrement).
     measure: Callable[[Floats, Floats, float], float] | None = None
@@ -77,7 +78,7 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
     """Take Newton steps from a valid point, which has a Hessian unless `model` is given."""
     family = objective.problem.family
     losses, hessians, previous, blocked, fell = [point.loss], 0, math.inf, False, True
-    was_exact, jammed = False, 0
+    was_exact, jammed, drifts = False, 0, 0
     while True:
         fresh = _refreshes(objective, point)
         if fresh:
@@ -100,7 +101,8 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
             near = _is_within(SETTLED, point, step)
         stalled = (exact or family.quadratic) and not fell and ratio > 0.5
         converged = model.faithful and (near or _is_rounding(objective, point, step, stalled))
-        troubled = goal.wary and not model.metric.well_conditioned
+        drifts += goal.wary and exact and _drifts(point, ratio, decrement)
+        troubled = goal.wary and (not model.metric.well_conditioned or drifts >= MOST_DRIFTS)
         spent = hessians > MOST_HESSIANS or len(losses) > goal.steps or jammed >= MOST_BLOCKED
         if converged or troubled or spent:
             coef = point.coef + step if converged else point.coef
@@ -116,6 +118,11 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
         fell = ratio <= 0.5 or trial.loss < point.loss - noise(objective, point, model)
         previous, point, was_exact = decrement, trial, exact
         losses.append(point.loss)
+
+
+def _drifts(point: Point, ratio: float, decrement: float) -> bool:
+    """Whether a few rows' loss is falling by about e a step, as it does along a separation."""
+    return 0.5 < ratio < 0.7 and decrement < FEW_ROWS * point.sums[sweep.LOSS_SIZE]
 
 
 def _last_gain(goal: Goal, point: Point, step: Floats, ratio: float, quadratically: bool) -> float:
