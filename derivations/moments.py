@@ -8,20 +8,9 @@ import sympy as sp
 
 from derivations.algebra import tidy
 from derivations.catalog import Distribution
-from derivations.domain import (
-    Domain,
-    Point,
-    agree,
-    assumed,
-    close,
-    ends,
-    is_discrete,
-    numeric,
-    onto,
-    points,
-    value,
-)
+from derivations.domain import Domain, agree, assumed, ends, is_discrete, onto, points
 from derivations.errors import DerivationError
+from derivations.evaluate import Point, close, numeric, value
 from derivations.steps import Verdict, equal
 from derivations.timeout import attempt
 
@@ -37,6 +26,7 @@ QUADRATURE_AGREEMENT = 1e-8
 DIRECT_TERMS = 200
 QUADRATURE_POINTS = 3
 # Quadrature stops where the integrand is this far below its peak, or this far from it in log y.
+# The corrections to a series' tail stop this far below its sum.
 NEGLIGIBLE = 1e-16
 FARTHEST = 500
 
@@ -91,13 +81,9 @@ def _sum(f: Callable[..., Any], w: Callable[..., Any], support: sp.Set) -> Any:
         return mpmath.fsum(f(x) * w(x) for x in (value(v, {}) for v in support))
     low, high = ends(support)
     step = abs(int(getattr(support, "step", 1)))
-    rays = (
-        [(low, step)]
-        if low.is_finite
-        else [(high, -step)]
-        if high.is_finite
-        else [(0, 1), (-1, -1)]
-    )
+    rays = [(0, 1), (-1, -1)]
+    if low.is_finite or high.is_finite:
+        rays = [(low, step) if low.is_finite else (high, -step)]
     return mpmath.fsum(_series(f, w, int(start), stride) for start, stride in rays)
 
 
@@ -113,7 +99,8 @@ def _series(f: Callable[..., Any], w: Callable[..., Any], start: int, stride: in
         head += mass * w(at(k))
         if k > 2 * mode + 8 and abs(mass) + abs(f(at(k + 1))) < mpmath.eps * abs(f(at(mode))):
             return head
-    return head + mpmath.sumem(lambda k: f(at(k)) * w(at(k)), [last, mpmath.inf])
+    tail = (last, mpmath.inf)
+    return head + mpmath.sumem(lambda k: f(at(k)) * w(at(k)), tail, tol=NEGLIGIBLE * abs(head))
 
 
 def _integral(f: Callable[..., Any], w: Callable[..., Any], support: sp.Set) -> Any:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from derivations.algebra import log_of
+from derivations.algebra import factored, log_of
 from derivations.catalog import Distribution
 from derivations.codegen.printing import source
 from derivations.codegen.rewrite import in_gamma
@@ -41,6 +41,10 @@ class Log(sp.Function):
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return 1 / self.args[0]
+
+
+# `Stirling(2, x)` less its leading terms at zero.
+stirling_bend_rest = sp.Function("stirling_bend_rest")
 
 
 def _sums() -> Terms:
@@ -77,8 +81,8 @@ class Balance:
                 or not factor.is_rational_function(*self.entry.params)
             ]
             found[sp.Mul(*calls)] += term / sp.Mul(*calls)
-        factored = {call: _factor(found[call]) for call in sorted(found, key=str)}
-        return {call: coefficient for call, coefficient in factored.items() if coefficient != 0}
+        sums = {call: factored(found[call]) for call in sorted(found, key=str)}
+        return {call: coefficient for call, coefficient in sums.items() if coefficient != 0}
 
     def with_stirling(self, expr: sp.Expr) -> sp.Expr:
         """Write log Γ of a parameter, and its derivatives, by Stirling's formula and its error."""
@@ -132,7 +136,7 @@ class Balance:
     def positive(self, expr: sp.Expr) -> sp.Expr:
         """Factor, and write each factor in x and 1 − x, so that it is accurate at both ends."""
         factors = []
-        for factor in sp.Mul.make_args(_factor(expr)):
+        for factor in sp.Mul.make_args(factored(expr)):
             base, power = factor.as_base_exp()
             for x, complement in self.complements.items():
                 if base.is_Add and base.has(x) and base.is_polynomial(x):
@@ -155,6 +159,22 @@ class Balance:
         body = self._with_tangents(logs, rational, " + ".join(far), name)
         return " + ".join(f"({text})" for text in (body, others) if text)
 
+    def near_zero(self, expr: sp.Expr) -> tuple[str, sp.Expr] | None:
+        """A test that Γ's arguments are small, and a form of `expr` that does not cancel there.
+
+        `Stirling(2, x)` begins −x·(log x + 1 + γ). If two of them weigh the same against each
+        other, only their logarithms are left of that, and may cancel one from Stirling's formula.
+        """
+        terms = self.terms(expr)
+        bends = {call: call.args[1] for call in terms if isinstance(call, Stirling)}
+        if [call.args[0] for call in bends] != [2, 2]:
+            return None
+        if factored(sum(terms[call] * x for call, x in bends.items())) != 0:
+            return None
+        rests = {call: stirling_bend_rest(x) - x * Log(x) for call, x in bends.items()}
+        test = f"{source(factored(sum(bends.values())))} < 1"
+        return test, sp.Add(*(c * rests.get(call, call) for call, c in terms.items()))
+
     def _split(self, terms: Terms) -> list[str]:
         """Take out c·(S(a) + S(b) − S(a + b)), which may be all of a second derivative."""
         bends = [call for call in terms if isinstance(call, Stirling) and call.args[0] == 2]
@@ -174,7 +194,7 @@ class Balance:
             for ratio, coefficient in logs.items():
                 side = turn * (1 if sp.numer(ratio).has(self.entry.y) else -1)
                 turned[ratio**side] = side * coefficient
-            rest = _factor(rational + sum(c * (ratio - 1) for ratio, c in turned.items()))
+            rest = factored(rational + sum(c * (ratio - 1) for ratio, c in turned.items()))
             steps = [self._steps(ratio, name) for ratio in turned]
             gaps = " + ".join(
                 self._times(-c, f"log_gap({up}, {down})")
@@ -182,8 +202,8 @@ class Balance:
             )
             if rest == 0:
                 return gaps
-            residual = sp.numer(_factor(next(iter(logs)) - 1))
-            if not _factor(sp.denom(_factor(rest / residual**2)) / sp.denom(rest)).free_symbols:
+            residual = sp.numer(factored(next(iter(logs)) - 1))
+            if not factored(sp.denom(factored(rest / residual**2)) / sp.denom(rest)).free_symbols:
                 test = " and ".join(f"{step} < {NEAR_ONE}" for pair in steps for step in pair)
                 near.append(f"{gaps} + {source(self.positive(rest))} if {test} else {far}")
         return name("balanced", near[0]) if near else far
@@ -196,7 +216,9 @@ class Balance:
         return simple and not top.is_number and not bottom.is_number
 
     def _steps(self, ratio: sp.Expr, name: Name) -> tuple[str, str]:
-        up, down = (name("step", source(self.positive(r - 1))) for r in (ratio, 1 / ratio))
+        # y is exact, so 2y − 1 is better than its difference from a rounded 1 − y.
+        written = self.positive if factored(ratio).has(*self.entry.params) else factored
+        up, down = (name("step", source(written(r - 1))) for r in (ratio, 1 / ratio))
         return up, down
 
     def _log(self, ratio: sp.Expr, name: Name) -> str:
@@ -210,6 +232,8 @@ class Balance:
         if isinstance(call, Stirling):
             function = ("error", "slope", "bend")[call.args[0]]
             return f"stirling_{function}({source(self.positive(call.args[1]))})"
+        if call.func == stirling_bend_rest:
+            return source(call.func(self.positive(*call.args)))
         return f"({source(call)})"
 
     def _times(self, coefficient: sp.Expr, text: str) -> str:
@@ -219,11 +243,6 @@ class Balance:
         # A count of zero must cancel a logarithm that has overflowed.
         is_count = coefficient.free_symbols == {self.entry.y}
         return f"weighted({weight}, {text})" if is_count else f"({weight}) * {text}"
-
-
-@functools.lru_cache(maxsize=4096)
-def _factor(expr: sp.Expr) -> sp.Expr:
-    return sp.factor(expr)
 
 
 def _merged(logs: Terms) -> Terms:

@@ -16,11 +16,12 @@ import numpy as np
 import sympy as sp
 
 from derivations.codegen.approximate import approximations
-from derivations.codegen.arithmetic import LARGEST, ULP, Rounded, exact
+from derivations.codegen.arithmetic import LARGEST, Rounded, exact
 from derivations.codegen.emit import RUNTIME
 from derivations.codegen.grid import Grid
 from derivations.codegen.printing import source
 from derivations.codegen.rewrite import rewrites, with_exact_exponents
+from derivations.evaluate import ULP
 
 # Bounds are worst cases, so errors seen in practice are about half of these. They are not round
 # numbers, so that no bound sits on a threshold, where machines might decide differently.
@@ -113,7 +114,8 @@ def _gaps(
     """Stretches that no formula serves, each with the formula that cancels least there."""
     least = np.min([formula.ulps for formula in formulas], axis=0)
     core = np.flatnonzero(grid.core)
-    for missed, run in itertools.groupby(core, lambda point: least[point] > GOOD_ULPS):
+    good = min(GOOD_ULPS, tolerance)
+    for missed, run in itertools.groupby(core, lambda point: least[point] > good):
         points = list(run)
         if missed and least[points].max() > tolerance:
             first, last = points[0], points[-1]

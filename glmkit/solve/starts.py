@@ -9,9 +9,8 @@ import numpy as np
 
 from glmkit.data.columns import Floats
 from glmkit.errors import ConvergenceError
-from glmkit.families.shape import null_eta
 from glmkit.kernels import sweep
-from glmkit.kernels.approach import NO_STEPS
+from glmkit.kernels.approach import MISLED, NO_STEPS
 from glmkit.solve import schedule
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
 from glmkit.solve.newton import Goal, Model, Run, minimise
@@ -22,6 +21,7 @@ WIDE_OFFSET = 20.0  # An offset that spans more than this can put a plain start 
 SAMPLE_ROWS_PER_COEFFICIENT = 400  # leaves the start about 5% of a row's spread from the optimum
 SMALLEST_STRIDE = 8  # A larger sample costs more than the passes it saves.
 SAMPLE_STARTS = 2
+FAR_OUT = 100  # times the coefficients of the plain start
 WORTH_SAMPLING = 1e6  # nanoseconds for a pass with its Hessian
 
 
@@ -30,7 +30,8 @@ def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> 
     problem, plan = objective.problem, schedule.plan(objective) if goal.watches_drift else NO_STEPS
     ask = Ask(1, report=goal.report and plan.sweeps > 0, plan=plan)
     for coef in starts if problem.size else [np.zeros(problem.shape)]:
-        if (point := objective.evaluate(problem.flat(coef), ask)).valid:
+        warm = ask._replace(plan=plan._replace(every=1))
+        if (point := objective.evaluate(problem.flat(coef), warm)).valid:
             break
     else:
         if objective.exact and not plan.sweeps and (sampled := from_sample(objective)):
@@ -68,8 +69,22 @@ def from_sample(objective: Objective, start: Floats | None = None) -> tuple[Poin
         return None
     # The sample's Hessian is from far away, so the first full pass usually takes a new one.
     stride = schedule.first_stride(objective, every)
-    point = objective.evaluate(run.coef, Ask(stride))
-    return (point, replace(run.model, stride=every * run.model.stride)) if point.valid else None
+    whole = objective.evaluate(run.coef, Ask(stride))
+    return (
+        None
+        if _misleads(problem, point, whole)
+        else (whole, replace(run.model, stride=every * run.model.stride))
+    )
+
+
+def _misleads(problem: Problem, start: Point, whole: Point) -> bool:
+    """Whether a sample's fit is plainly worse, on all the rows, than the start that it had.
+
+    A loss that is not convex may only level off for the rows that the sample lacks.
+    """
+    far = np.abs(whole.coef).max() > FAR_OUT * (1 + np.abs(start.coef).max())
+    worse = not whole.loss <= start.loss + MISLED * start.sums[sweep.LOSS_SIZE]
+    return worse or not whole.valid or (far and not problem.family.convex)
 
 
 def _from_drawn_rows(objective: Objective, start: Floats | None) -> tuple[Point, Model] | None:
@@ -82,8 +97,8 @@ def _from_drawn_rows(objective: Objective, start: Floats | None) -> tuple[Point,
         return None
     if not (run := minimise(sample, point, Goal(wary=True))).converged:
         return None
-    point = objective.evaluate(run.coef, Ask(stride=1))
-    return (point, run.model) if point.valid else None
+    whole = objective.evaluate(run.coef, Ask(stride=1))
+    return None if _misleads(problem, point, whole) else (whole, run.model)
 
 
 def valid_point(objective: Objective, ask: Ask) -> Point:
@@ -110,7 +125,7 @@ def candidates(problem: Problem) -> Iterator[Floats]:
     design, family, sample = problem.design, problem.family, problem.sample
     if sample.weights is not None and not sample.weights.any():  # All of it is separated.
         sample = replace(sample, weights=None)
-    level = null_eta(family, sample.y, sample.weights, problem.fitted)[problem.fitted]
+    level = sample.null_eta[problem.fitted]
     offset = None if sample.offset is None else sample.offset[problem.fitted]
     if family.response == "ordered":  # All move together, to where a cut that is not free is held.
         for k in 1 + np.flatnonzero(~problem.mask[1:].any(axis=1))[:1]:
@@ -132,7 +147,8 @@ def candidates(problem: Problem) -> Iterator[Floats]:
         yield constant(level if offset is None else level - offset.mean(axis=1, where=present))
     if present is not None:
         target = (level[:, None] - (0.0 if offset is None else offset)) * present
-        yield _least_squares(sample, target, present)
+        # A sample may lack the rows that determine a coefficient, which must then stay small.
+        yield _least_squares(sample, target, present, 0.0 if problem.in_memory else 1.0)
         if offset is not None:
             yield constant(level - offset[:, present].max(axis=1))
             yield constant(level - offset[:, present].min(axis=1))
@@ -143,12 +159,12 @@ def candidates(problem: Problem) -> Iterator[Floats]:
             yield inside_range(problem, abs(level[0]) or 1.0)
 
 
-def _least_squares(problem: Block, target: Floats, present: Any) -> Floats:
+def _least_squares(problem: Block, target: Floats, present: Any, ridge: float) -> Floats:
     """The coefficients that bring each predictor nearest to its target."""
     gram, coef = problem.design.gram(present.astype(np.float64)), np.zeros(problem.shape)
     sums, masks = problem.design.transposed_times(target), problem.mask
     for used in np.unique(masks, axis=0):
-        own = gram[np.ix_(used, used)]
+        own = gram[np.ix_(used, used)] + ridge * np.eye(used.sum())
         factor = factorise(own) or factorise_with_ridge(own)
         for k in np.flatnonzero((masks == used).all(axis=1)):
             coef[k, used] = factor.solve(sums[k, used])

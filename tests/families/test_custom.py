@@ -1,3 +1,4 @@
+import os
 import pickle
 import subprocess
 import sys
@@ -67,6 +68,32 @@ def test_an_exported_module_is_a_family_without_sympy(weibull, tmp_path):
     assert (float(mean), loaded) == (pytest.approx(special.gamma(1 + 1 / 1.7)), b"False")
 
 
+def test_an_exported_twin_leaves_the_cache_of_the_built_in_family_alone(tmp_path):
+    export("poisson", tmp_path / "twin.py")
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for setup in ("import twin as given", "given = 'poisson'"):
+        code = (
+            f"{setup}; import numpy; from glmkit.families import resolve;"
+            "print(resolve(given).saturated_loglik(numpy.ones(1), numpy.ones(1)).item())"
+        )
+        printed = subprocess.check_output(
+            [sys.executable, "-c", code], cwd=tmp_path, env=environment
+        )
+        assert float(printed) == pytest.approx(-1)
+        (tmp_path / "twin.py").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize(("power", "twin"), [(1, "poisson"), (2, "gamma")])
+def test_a_tweedie_power_that_needs_a_logarithm_takes_a_users_link(power, twin):
+    link, responses = derivations.link(sp.exp(3 * k)), np.array([0.1, 1.0, 30.0])
+    tweedie, logged = resolve(family("tweedie", power=power), link), resolve(twin)
+    np.testing.assert_allclose(
+        tweedie.evaluate(tweedie.misfit, ETA, responses),
+        logged.evaluate(logged.misfit, 3 * ETA, responses),
+        rtol=1e-13,
+    )
+
+
 def test_a_users_constant_must_be_in_its_range(weibull):
     with pytest.raises(ValueError, match="lambda must be in"):
         resolve(family(weibull, **{"lambda": -1}))
@@ -126,7 +153,9 @@ def test_the_numerical_mean_finds_distant_peaks_and_divergence(distribution, sup
 
 def test_numerical_inversion_says_which_means_are_out_of_reach():
     targets = np.array([-1.0, 1e-30, 0.3, 0.999, 2.0])
-    eta, inside = numerical.invert(lambda x: special.expit(-x), targets, (-np.inf, np.inf), 0.0)
+    eta, inside = numerical.Inverse(lambda x: special.expit(-x), (-np.inf, np.inf), 0.0).exactly(
+        targets
+    )
     assert inside.tolist() == [False, True, True, True, False]
     np.testing.assert_allclose(eta[inside], -special.logit(targets[inside]), rtol=1e-12)
 

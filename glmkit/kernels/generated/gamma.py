@@ -7,13 +7,34 @@ import math
 from math import inf, nan, pi
 
 from glmkit.kernels.elementary import exp, log
+from glmkit.kernels.generated.inverse_links import (
+    mean_by_identity,
+    mean_by_inverse,
+    mean_by_log,
+    mean_by_sqrt,
+)
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
-from glmkit.kernels.stable import comparable, finite_or_zero, log_ratio, quotient, weighted
+from glmkit.kernels.stable import (
+    comparable,
+    finite_or_zero,
+    log_ratio,
+    quotient,
+    short_rise,
+    weighted,
+)
 
 # mypy: allow-untyped-defs
 # fmt: off
+
+
+@inline
+def centred(loss, log_mean, y):
+    """The loss less a term in y. Near its zero at mean = y = 1, it is found afresh."""
+    near = log_mean - y * short_rise(log_mean, -1) + (y - 1)
+    shift = 1
+    return near if abs(log_mean) < 0.33 else loss - shift
 
 
 @inline
@@ -28,7 +49,8 @@ def unit_deviance(loss, low_gap, y):
     saturated_at_zero = log(y)
     saturated_per_unit = 1 / y
     saturated = finite_or_zero(saturated_at_zero + weighted(y, saturated_per_unit))
-    return 2 * (loss - saturated)
+    shift = 1
+    return 2 * (loss + shift - saturated)
 
 
 @inline
@@ -50,8 +72,9 @@ def log_score(eta, y):
     exp_1 = exp(-eta)
     loss_per_unit = exp_1
     gradient_per_unit = -exp_1
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = 1.0 + weighted(y, gradient_per_unit)
+    log_mean = eta
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -68,13 +91,6 @@ def log_expected(eta, y):
     """The expected second derivative of the loss."""
     information = 1.0
     return (information,)
-
-
-@inline
-def log_mean(eta, y):
-    """E[y]."""
-    mean = exp(eta)
-    return (mean,)
 
 
 @inline
@@ -99,9 +115,9 @@ LOG = LinkCode(
     score=log_score,
     observed=log_observed,
     expected=log_expected,
-    mean=log_mean,
-    mean_statistic=log_mean,
-    parameter=log_mean,
+    mean=mean_by_log,
+    mean_statistic=mean_by_log,
+    parameter=mean_by_log,
     misfit=log_misfit,
     slopes=log_slopes,
     eta_range=(-inf, inf),
@@ -120,12 +136,14 @@ def identity_score(eta, y):
     """The loss and its derivative in eta."""
     if not eta > 0.0:
         return inf, nan
-    loss_at_zero = log(eta)
+    log_1 = log(eta)
+    loss_at_zero = log_1
     loss_per_unit = 1 / eta
     gradient_at_zero = 1 / eta
     gradient_per_unit = -1 / eta**2
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = log_1
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -143,13 +161,6 @@ def identity_expected(eta, y):
     """The expected second derivative of the loss."""
     information = 1 / eta**2
     return (information,)
-
-
-@inline
-def identity_mean(eta, y):
-    """E[y]."""
-    mean = eta
-    return (mean,)
 
 
 @inline
@@ -174,9 +185,9 @@ IDENTITY = LinkCode(
     score=identity_score,
     observed=identity_observed,
     expected=identity_expected,
-    mean=identity_mean,
-    mean_statistic=identity_mean,
-    parameter=identity_mean,
+    mean=mean_by_identity,
+    mean_statistic=mean_by_identity,
+    parameter=mean_by_identity,
     misfit=identity_misfit,
     slopes=identity_slopes,
     eta_range=(0.0, inf),
@@ -195,12 +206,14 @@ def sqrt_score(eta, y):
     """The loss and its derivative in eta."""
     if not eta > 0.0:
         return inf, nan
-    loss_at_zero = 2 * log(eta)
+    log_1 = log(eta)
+    loss_at_zero = 2 * log_1
     loss_per_unit = 1 / eta**2
     gradient_at_zero = 2 / eta
     gradient_per_unit = -2 / eta**3
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = 2 * log_1
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -218,13 +231,6 @@ def sqrt_expected(eta, y):
     """The expected second derivative of the loss."""
     information = 4 / eta**2
     return (information,)
-
-
-@inline
-def sqrt_mean(eta, y):
-    """E[y]."""
-    mean = eta**2
-    return (mean,)
 
 
 @inline
@@ -249,9 +255,9 @@ SQRT = LinkCode(
     score=sqrt_score,
     observed=sqrt_observed,
     expected=sqrt_expected,
-    mean=sqrt_mean,
-    mean_statistic=sqrt_mean,
-    parameter=sqrt_mean,
+    mean=mean_by_sqrt,
+    mean_statistic=mean_by_sqrt,
+    parameter=mean_by_sqrt,
     misfit=sqrt_misfit,
     slopes=sqrt_slopes,
     eta_range=(0.0, inf),
@@ -270,11 +276,13 @@ def inverse_score(eta, y):
     """The loss and its derivative in eta."""
     if not eta > 0.0:
         return inf, nan
-    loss_at_zero = -log(eta)
+    log_1 = log(eta)
+    loss_at_zero = -log_1
     loss_per_unit = eta
     gradient_at_zero = -1 / eta
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, 1.0)
+    log_mean = -log_1
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -283,13 +291,6 @@ def inverse_expected(eta, y):
     """The expected second derivative of the loss."""
     information = 1 / eta**2
     return (information,)
-
-
-@inline
-def inverse_mean(eta, y):
-    """E[y]."""
-    mean = 1 / eta
-    return (mean,)
 
 
 @inline
@@ -313,9 +314,9 @@ def inverse_slopes(eta, y):
 INVERSE = LinkCode(
     score=inverse_score,
     expected=inverse_expected,
-    mean=inverse_mean,
-    mean_statistic=inverse_mean,
-    parameter=inverse_mean,
+    mean=mean_by_inverse,
+    mean_statistic=mean_by_inverse,
+    parameter=mean_by_inverse,
     observed=inverse_expected,
     misfit=inverse_misfit,
     slopes=inverse_slopes,

@@ -7,13 +7,27 @@ import math
 from math import inf, nan, pi
 
 from glmkit.kernels.elementary import exp, log
+from glmkit.kernels.generated.inverse_links import (
+    mean_by_identity,
+    mean_by_inverse,
+    mean_by_log,
+    mean_by_sqrt,
+)
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 from glmkit.kernels.special import loggamma, stirling_error
-from glmkit.kernels.stable import comparable, log_ratio, quotient, weighted
+from glmkit.kernels.stable import comparable, log_ratio, quotient, short_rise, weighted
 
 # mypy: allow-untyped-defs
 # fmt: off
+
+
+@inline
+def centred(loss, log_mean, y):
+    """The loss less a term in y. Near its zero at mean = y = 1, it is found afresh."""
+    near = -log_mean * y + short_rise(log_mean, 1) - (y - 1)
+    shift = y
+    return near if abs(log_mean) < 0.33 else loss - shift
 
 
 @inline
@@ -28,7 +42,8 @@ def unit_deviance(loss, low_gap, y):
     saturated_at_zero = y
     saturated_per_unit = -log(y)
     saturated = saturated_at_zero + weighted(y, saturated_per_unit)
-    return 2 * (loss - saturated)
+    shift = y
+    return 2 * (loss + shift - saturated)
 
 
 @inline
@@ -48,8 +63,9 @@ def log_score(eta, y):
     loss_at_zero = exp_1
     loss_per_unit = -eta
     gradient_at_zero = exp_1
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, -1.0)
+    log_mean = eta
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -58,13 +74,6 @@ def log_expected(eta, y):
     """The expected second derivative of the loss."""
     information = exp(eta)
     return (information,)
-
-
-@inline
-def log_mean(eta, y):
-    """E[y]."""
-    mean = exp(eta)
-    return (mean,)
 
 
 @inline
@@ -89,9 +98,9 @@ def log_slopes(eta, y):
 LOG = LinkCode(
     score=log_score,
     expected=log_expected,
-    mean=log_mean,
-    mean_statistic=log_mean,
-    parameter=log_mean,
+    mean=mean_by_log,
+    mean_statistic=mean_by_log,
+    parameter=mean_by_log,
     observed=log_expected,
     misfit=log_misfit,
     slopes=log_slopes,
@@ -112,10 +121,12 @@ def identity_score(eta, y):
     if not eta > 0.0:
         return inf, nan
     loss_at_zero = eta
-    loss_per_unit = -log(eta)
+    log_1 = log(eta)
+    loss_per_unit = -log_1
     gradient_per_unit = -1 / eta
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = 1.0 + weighted(y, gradient_per_unit)
+    log_mean = log_1
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -132,13 +143,6 @@ def identity_expected(eta, y):
     """The expected second derivative of the loss."""
     information = 1 / eta
     return (information,)
-
-
-@inline
-def identity_mean(eta, y):
-    """E[y]."""
-    mean = eta
-    return (mean,)
 
 
 @inline
@@ -163,9 +167,9 @@ IDENTITY = LinkCode(
     score=identity_score,
     observed=identity_observed,
     expected=identity_expected,
-    mean=identity_mean,
-    mean_statistic=identity_mean,
-    parameter=identity_mean,
+    mean=mean_by_identity,
+    mean_statistic=mean_by_identity,
+    parameter=mean_by_identity,
     misfit=identity_misfit,
     slopes=identity_slopes,
     eta_range=(0.0, inf),
@@ -185,11 +189,13 @@ def sqrt_score(eta, y):
     if not eta > 0.0:
         return inf, nan
     loss_at_zero = eta**2
-    loss_per_unit = -2 * log(eta)
+    log_1 = log(eta)
+    loss_per_unit = -2 * log_1
     gradient_at_zero = 2 * eta
     gradient_per_unit = -2 / eta
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = 2 * log_1
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -206,13 +212,6 @@ def sqrt_expected(eta, y):
     """The expected second derivative of the loss."""
     information = 4.0
     return (information,)
-
-
-@inline
-def sqrt_mean(eta, y):
-    """E[y]."""
-    mean = eta**2
-    return (mean,)
 
 
 @inline
@@ -237,9 +236,9 @@ SQRT = LinkCode(
     score=sqrt_score,
     observed=sqrt_observed,
     expected=sqrt_expected,
-    mean=sqrt_mean,
-    mean_statistic=sqrt_mean,
-    parameter=sqrt_mean,
+    mean=mean_by_sqrt,
+    mean_statistic=mean_by_sqrt,
+    parameter=mean_by_sqrt,
     misfit=sqrt_misfit,
     slopes=sqrt_slopes,
     eta_range=(0.0, inf),
@@ -259,11 +258,13 @@ def inverse_score(eta, y):
     if not eta > 0.0:
         return inf, nan
     loss_at_zero = 1 / eta
-    loss_per_unit = log(eta)
+    log_1 = log(eta)
+    loss_per_unit = log_1
     gradient_at_zero = -1 / eta**2
     gradient_per_unit = 1 / eta
-    loss = loss_at_zero + weighted(y, loss_per_unit)
     gradient = gradient_at_zero + weighted(y, gradient_per_unit)
+    log_mean = -log_1
+    loss = centred(loss_at_zero + weighted(y, loss_per_unit), log_mean, y)
     return loss, gradient
 
 
@@ -281,13 +282,6 @@ def inverse_expected(eta, y):
     """The expected second derivative of the loss."""
     information = 1 / eta**3
     return (information,)
-
-
-@inline
-def inverse_mean(eta, y):
-    """E[y]."""
-    mean = 1 / eta
-    return (mean,)
 
 
 @inline
@@ -312,9 +306,9 @@ INVERSE = LinkCode(
     score=inverse_score,
     observed=inverse_observed,
     expected=inverse_expected,
-    mean=inverse_mean,
-    mean_statistic=inverse_mean,
-    parameter=inverse_mean,
+    mean=mean_by_inverse,
+    mean_statistic=mean_by_inverse,
+    parameter=mean_by_inverse,
     misfit=inverse_misfit,
     slopes=inverse_slopes,
     eta_range=(0.0, inf),
