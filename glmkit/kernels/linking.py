@@ -12,11 +12,12 @@ from numba import types
 from numba.extending import intrinsic
 
 
-def address(function: Any, *arguments: Any) -> int:
+def address(function: Any, result: Any, *arguments: Any) -> int:
     """Where an entry's code is, for arguments of these types. This is slow, so keep the result."""
     signature = tuple(map(numba.typeof, arguments))
     function.compile(signature)
     compiled = function.overloads[signature]
+    assert compiled.signature.return_type == result, "its caller expects another result"
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 

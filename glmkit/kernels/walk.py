@@ -63,8 +63,8 @@ class Start(NamedTuple):
     loss: float
 
 
-_sweep_at = linking.caller(types.Tuple([types.uint64, types.int64, types.boolean]))
-_settle_at = linking.caller(types.boolean)
+_SWEPT = types.Tuple([types.uint64, types.int64, types.boolean])
+_sweep_at, _settle_at = linking.caller(_SWEPT), linking.caller(types.boolean)
 _ADDRESSES: dict[Any, tuple[int, int]] = {}
 
 
@@ -75,8 +75,8 @@ def addresses(rows: Rows, penalty: Shape) -> tuple[int, int]:
         vector, matrix = np.empty(1), np.empty((1, 1))
         scaled = penalty._replace(ridge=vector, lasso=vector)
         model = matrix, vector, vector, scaled, matrix, np.empty(1, np.intp), 0.0
-        sweep = linking.address(approach_and_sweep, *rows)
-        _ADDRESSES[layouts] = sweep, linking.address(descent.settle, *model)
+        sweep = linking.address(approach_and_sweep, _SWEPT, *rows)
+        _ADDRESSES[layouts] = sweep, linking.address(descent.settle, types.boolean, *model)
     return _ADDRESSES[layouts]
 
 

@@ -26,7 +26,7 @@ RESIDUAL = 0.02
 PROXIMAL_STEPS = 4
 # A sweep of coordinate descent costs about as much as a factorisation of this many columns.
 SWEEPS_PER_COLUMN = 1 / 15
-HEADROOM = 8  # A hidden direction may hold this many times descent's aim: under half the promise.
+HEADROOM = 4  # A path aims at this many times the accuracy that its inner steps do.
 # The least eigenvalue is measured again once the support has grown so much, or after so many steps.
 SUPPORT_GROWTH, MOST_USES = 1.3, 40
 INVERSE_ITERATIONS = 3
