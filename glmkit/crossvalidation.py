@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from glmkit import labelling
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.data import arrays, inputs
-from glmkit.data.columns import Floats
 from glmkit.data.feeds import Feed
 from glmkit.data.sources import Source
 from glmkit.dataset import gather
@@ -62,7 +61,7 @@ class CrossValidation:
     alphas: Floats = field(repr=False)
     deviance: Floats = field(repr=False)
     se: Floats = field(repr=False)
-    folds: NDArray[np.intp] = field(repr=False)
+    folds: Indices = field(repr=False)
     path: Path = field(repr=False)
 
     @cached_property
@@ -147,7 +146,7 @@ def cv(
     )
 
 
-def _draw(observations: Observations, count: int, seed: int) -> NDArray[np.intp]:
+def _draw(observations: Observations, count: int, seed: int) -> Indices:
     """Deal shuffled rows to the folds in turn, a label at a time."""
     problem = observations.problem
     present = np.flatnonzero(problem.row_weights)
@@ -163,9 +162,7 @@ def _draw(observations: Observations, count: int, seed: int) -> NDArray[np.intp]
     return fold
 
 
-def _held_out(
-    problem: Block, held: NDArray[np.bool_], terms: Terms, alphas: Floats, bar: Any
-) -> Floats:
+def _held_out(problem: Block, held: Mask, terms: Terms, alphas: Floats, bar: Any) -> Floats:
     """The held rows' mean deviance at each alpha. They weigh nothing in the fit or the scaling."""
     setup = prepare(replace(problem, weights=problem.row_weights * ~held), terms)
     rows, stops = (held & (problem.row_weights > 0)).nonzero()[0], trace(setup, alphas, bar)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glmkit.aliases import Floats
 from glmkit.data.coding import Coding
-from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 from glmkit.families import Family
 from glmkit.model import Model

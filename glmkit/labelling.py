@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.aliases import Floats, Mask
 from glmkit.data.coding import Rows
-from glmkit.data.columns import Floats, Mask
 from glmkit.model import Model
 
 

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.caching import cached_property
 from glmkit.data.coding import Coding, Rows, SecondMatrix, TableCoding, outermost
-from glmkit.data.columns import Floats
 from glmkit.data.design import Design
 from glmkit.errors import InputError, unknown
 from glmkit.families import Family
@@ -66,7 +66,7 @@ class Layout:
         return _Side(given.intercept, names, terms, given.columns)
 
     @cached_property
-    def free(self) -> NDArray[np.bool_] | None:
+    def free(self) -> Mask | None:
         """The columns that each fitted predictor uses, or None if all use them all."""
         if not (self._has_cuts or is_paired(self.family)):
             return None
@@ -80,7 +80,7 @@ class Layout:
         return self.coding.width if self.free is None else self.free.shape[1]
 
     @cached_property
-    def places(self) -> NDArray[np.intp]:
+    def places(self) -> Indices:
         """Where each reported coefficient is among the flat ones."""
         if self.free is None:
             return np.arange(len(self.fitted) * self.columns)
@@ -122,7 +122,7 @@ class Layout:
     def outermost_terms(self) -> Sequence[str]:
         return [*self.coding.outermost_terms, *(SECOND + name for name in self._second.outermost)]
 
-    def positions(self, name: str) -> NDArray[np.intp]:
+    def positions(self, name: str) -> Indices:
         """Where a term's coefficients are among the reported ones, or one by its own name."""
         if name in self.terms:
             return np.flatnonzero(np.isin(self.places % self.columns, self.terms[name]))

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Mask
 from glmkit.caching import cached_property
 from glmkit.data.arrays import require_finite
 from glmkit.data.coding import Coding, Rows
-from glmkit.data.columns import Floats
 from glmkit.dataset import Dataset
 from glmkit.errors import InputError
 from glmkit.families import Family, shape
@@ -78,7 +77,7 @@ class Model:
         return self.layout.reported(self.estimate.shown.reshape(-1))
 
     @cached_property
-    def aliased(self) -> NDArray[np.bool_]:
+    def aliased(self) -> Mask:
         """For each of those, whether its column is aliased."""
         return self.estimate.aliased[self.layout.places % self.layout.columns]
 

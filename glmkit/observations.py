@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.data import arrays, response
 from glmkit.data.coding import Rows
-from glmkit.data.columns import Floats
 from glmkit.data.inputs import Inputs
 from glmkit.data.weights import FACTORS, combined
 from glmkit.errors import InputError

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from glmkit import labelling, progress
+from glmkit.aliases import Floats, Indices
 from glmkit.data import arrays, feeds
-from glmkit.data.columns import Floats
 from glmkit.data.inputs import Call
 from glmkit.dataset import Dataset, gather
 from glmkit.errors import DataChangedError, InputError
@@ -51,7 +50,7 @@ class Path:
         self.deviance = np.array([stop.deviance for stop in stops])
 
     @cached_property
-    def nonzero(self) -> NDArray[np.intp]:
+    def nonzero(self) -> Indices:
         penalised = self._setup.terms.factor > 0
         return np.array([np.count_nonzero(s.coef[:, penalised[s.columns]]) for s in self._stops])
 

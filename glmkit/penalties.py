@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.aliases import Floats
 from glmkit.data import arrays
 from glmkit.data.coding import Coding
-from glmkit.data.columns import Floats
 from glmkit.errors import InputError, unknown
 from glmkit.solve.penalised.penalty import renumbered
 from glmkit.solve.penalised.setup import Terms

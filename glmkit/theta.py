@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.dataset import Dataset, gather
 from glmkit.families import Family, resolve
 from glmkit.families.shape import is_paired

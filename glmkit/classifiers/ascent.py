@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glmkit.aliases import Floats
 from glmkit.classifiers.base import Examples
 from glmkit.classifiers.hinge import Certificate, Problem
 from glmkit.classifiers.steps import WIDEST_FACTORISED
-from glmkit.data.columns import Floats, Sparse
+from glmkit.data.columns import Sparse
 from glmkit.kernels import ascent as kernels
 from glmkit.kernels.pulls import CORNER
 

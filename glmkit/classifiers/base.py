@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from glmkit import hyperplanes, labelling
+from glmkit.aliases import Floats, Mask
 from glmkit.data import arrays, inputs
 from glmkit.data.coding import Coding
-from glmkit.data.columns import Floats
 from glmkit.data.design import Design
 from glmkit.errors import InputError
 from glmkit.families import resolve
@@ -28,7 +27,7 @@ class Examples:
     signs: Floats  # 1 for the second class and −1 for the first
     shares: Floats  # of the total weight
     total_weight: float
-    kept: NDArray[np.bool_] | None  # over the input's rows; None if all are complete
+    kept: Mask | None  # over the input's rows; None if all are complete
 
 
 def read(

@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
+from glmkit.aliases import Floats
 from glmkit.classifiers.steps import newton_step
-from glmkit.data.columns import Floats
 from glmkit.data.design import Design
 from glmkit.errors import ConvergenceError, InputError
 from glmkit.kernels import classifiers as kernels

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Indices
 from glmkit.classifiers import base
 from glmkit.data import arrays
-from glmkit.data.columns import Coded, Floats, Sparse
+from glmkit.data.columns import Coded, Sparse
 from glmkit.data.design import Design
 from glmkit.errors import GlmkitWarning, InputError, warn
 from glmkit.kernels import blocks
@@ -109,7 +110,7 @@ def perceptron(
     )
 
 
-def _without_factors(design: Design) -> tuple[Design, NDArray[np.intp]]:
+def _without_factors(design: Design) -> tuple[Design, Indices]:
     """The dense columns and then the coded ones, as sparse ones; and which columns those are.
 
     An update adds a row of contrasts to the coefficients, so it must see that row itself.

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.data.design import SMALL_COPY, Design
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
+from glmkit.solve.conjugate import conjugate_gradients
 
 WIDEST_FACTORISED = 1500  # columns. Past this, conjugate gradients are faster.
-MOST_PRODUCTS = 500
 RESIDUAL = 0.1  # the share of the gradient at which conjugate gradients stop
 COPIED_SHARE = 0.1  # of the rows
 COPY_COST = 3e4  # Rough nanoseconds to set up a design of those, however few they are.
@@ -30,14 +30,9 @@ def newton_step(design: Design, curvatures: Floats, ridge: Floats, gradient: Flo
 
 
 def _conjugate_gradients(design: Design, weights: Floats, ridge: Floats, target: Floats) -> Floats:
-    from scipy.sparse.linalg import LinearOperator, cg
+    diagonal = design.moments(weights[None])[1][0] + ridge
 
-    scale = (design.moments(weights[None])[1][0] + ridge) ** -0.5
+    def product(coef: Floats) -> Floats:
+        return design.transposed_times(weights * design.times(coef[None]))[0] + ridge * coef
 
-    def product(vector: Floats) -> Floats:
-        coef = scale * vector
-        loss = design.transposed_times(weights * design.times(coef[None]))[0]
-        return scale * (loss + ridge * coef)
-
-    hessian = LinearOperator((len(scale),) * 2, product, dtype=np.float64)
-    return scale * cg(hessian, scale * target, rtol=RESIDUAL, maxiter=MOST_PRODUCTS)[0]
+    return conjugate_gradients(product, lambda vector: vector / diagonal, target, RESIDUAL)

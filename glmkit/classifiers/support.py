@@ -6,10 +6,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Indices
 from glmkit.classifiers import ascent, base, hinge
-from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 from glmkit.threads import serial_blas
 
@@ -38,7 +37,7 @@ class SVM(base.Classifier):
     objective: float
     gap: float
     iterations: int
-    support: NDArray[np.intp] = field(repr=False)
+    support: Indices = field(repr=False)
     pulls: Floats = field(repr=False)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glmkit.data.columns import Floats, Part, Sparse
+from glmkit.aliases import Floats, Mask
+from glmkit.data.columns import Part, Sparse
 from glmkit.data.design import CHUNK_ENTRIES, Design
 from glmkit.errors import InputError, row_name
 
@@ -102,10 +103,10 @@ def finite(name: str, values: Any, rows: int, wide: bool = False) -> Floats:
 
 def require(
     name: str,
-    good: NDArray[np.bool_],
+    good: Mask,
     values: Any,
     rule: str,
-    kept: NDArray[np.bool_] | None = None,
+    kept: Mask | None = None,
 ) -> None:
     """Refuse the first row that is not `good`. `kept` says which of the input's rows these are."""
     if np.count_nonzero(good) < good.size:  # For a few rows this is far quicker than all().

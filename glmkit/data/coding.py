@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Mask
 from glmkit.caching import cached_property
 from glmkit.data import arrays
-from glmkit.data.columns import Floats, Part
+from glmkit.data.columns import Part
 from glmkit.data.design import Design
 from glmkit.errors import InputError, unknown
 
@@ -24,7 +24,7 @@ class Rows:
 
     design: Design
     offset: Floats | None = None  # (rows,), or (rows, predictors)
-    kept: NDArray[np.bool_] | None = None  # over the input's rows; None if all are kept
+    kept: Mask | None = None  # over the input's rows; None if all are kept
     index: Any = None  # the input's pandas index
     second: Sequence[Part] = ()  # a second predictor's columns, without its intercept
     second_offset: Floats | None = None

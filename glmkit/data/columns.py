@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Indices
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
 
 GROUPINGS = ("cluster", "folds")  # The extra values for each row that are labels, not numbers.
 
@@ -38,7 +37,7 @@ class Coded:
     def width(self) -> int:
         return self.contrast.shape[1]
 
-    def __getitem__(self, rows: NDArray[np.intp]) -> "Coded":
+    def __getitem__(self, rows: Indices) -> "Coded":
         values = None if self.values is None else self.values[rows]
         return Coded(self.codes[rows], self.contrast, values)
 
@@ -70,7 +69,7 @@ class Sparse:
         )
         return starts, columns, np.ascontiguousarray(matrix.data)
 
-    def __getitem__(self, rows: NDArray[np.intp]) -> "Sparse":
+    def __getitem__(self, rows: Indices) -> "Sparse":
         return Sparse(self.matrix[rows])
 
 

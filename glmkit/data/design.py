@@ -9,8 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.caching import cached_property
-from glmkit.data.columns import Coded, Floats, Part, Sparse, width
+from glmkit.data.columns import Coded, Part, Sparse, width
 from glmkit.kernels import blocks, products
 from glmkit.kernels.simd import STRIP, TILE
 from glmkit.threads import over_rows
@@ -44,9 +45,9 @@ class Outline(Protocol):
     @property
     def dense(self) -> int: ...
     @property
-    def is_ones(self) -> NDArray[np.bool_]: ...
+    def is_ones(self) -> Mask: ...
     @property
-    def is_dense(self) -> NDArray[np.bool_]: ...
+    def is_dense(self) -> Mask: ...
     @property
     def expansion(self) -> Any: ...
     @property
@@ -73,7 +74,7 @@ class Design:
     intercept: bool  # whether the first column is all ones
     shift: Floats | None = None  # zero for all but dense columns
     scale: Floats | None = None
-    chosen: NDArray[np.intp] | None = None
+    chosen: Indices | None = None
     later_ones: tuple[int, ...] = ()  # the parts' columns that were other designs' intercepts
 
     @classmethod
@@ -98,7 +99,7 @@ class Design:
         self.columns = self.dense + others if self.chosen is None else len(self.chosen)
 
     @cached_property
-    def is_ones(self) -> NDArray[np.bool_]:
+    def is_ones(self) -> Mask:
         """For each column, whether it is an intercept."""
         found = np.zeros(len(self.is_dense), bool)
         found[list(self.later_ones)] = True
@@ -106,7 +107,7 @@ class Design:
         found[:1] |= self.intercept
         return found
 
-    def select(self, columns: NDArray[np.intp]) -> "Design":
+    def select(self, columns: Indices) -> "Design":
         """The design of some of these columns, in the order given."""
         intercept = self.intercept and len(columns) > 0 and columns[0] == 0
         chosen = columns if self.chosen is None else self.chosen[columns]
@@ -125,7 +126,7 @@ class Design:
             (*self.later_ones, *(len(shift) + chosen2[other.is_ones]).tolist()),
         )
 
-    def take(self, rows: NDArray[np.intp]) -> "Design":
+    def take(self, rows: Indices) -> "Design":
         """A copy of some rows."""
         return replace(self, parts=tuple(part[rows] for part in self.parts), rows=len(rows))
 
@@ -135,7 +136,7 @@ class Design:
         design.slabs = self.slabs
         return design
 
-    def narrowed(self, columns: NDArray[np.intp]) -> "Design":
+    def narrowed(self, columns: Indices) -> "Design":
         """Like `select` for rising columns, but a pass then reads only those. It may copy them."""
         shift, scale, chosen = self._explicit()
         wanted, parts, first = chosen[columns], [], 0
@@ -191,7 +192,7 @@ class Design:
         sums, squares = self._column_sums(products.moments, weights, (2, len(weights)))
         if self.expansion is not None:
             # The stored columns behind one of the design's are never both non-zero in a row.
-            squares = squares @ self.expansion**2
+            squares = (self._squared_contraction @ squares.T).T
         return self.gather(sums), squares
 
     def squared_norms(self, root: Floats) -> Floats:
@@ -306,12 +307,12 @@ class Design:
         )
 
     @cached_property
-    def is_dense(self) -> NDArray[np.bool_]:
+    def is_dense(self) -> Mask:
         """For each column of the parts, whether it is dense."""
         kinds = [isinstance(part, np.ndarray) for part in self.parts]
         return np.repeat(np.array(kinds, bool), [width(part) for part in self.parts])
 
-    def _explicit(self) -> tuple[Floats, Floats, NDArray[np.intp]]:
+    def _explicit(self) -> tuple[Floats, Floats, Indices]:
         """The shift, scale and chosen columns, with their defaults spelt out."""
         total = len(self.is_dense)
         return (
@@ -354,13 +355,17 @@ class Design:
     def _contraction(self) -> Any:
         return self.expansion.T
 
+    @cached_property
+    def _squared_contraction(self) -> Any:
+        return self._contraction**2
+
 
 def _writable(values: Floats) -> Floats:
     """The one type of array that the products are compiled for."""
     return np.require(values, np.float64, ["C", "W"])
 
 
-def _columns_of(part: Part, columns: NDArray[np.intp]) -> list[Part]:
+def _columns_of(part: Part, columns: Indices) -> list[Part]:
     if isinstance(part, Coded):
         return [Coded(part.codes, part.contrast[:, columns], part.values)]
     if isinstance(part, Sparse):

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.data import arrays, response
 from glmkit.data.coding import ArrayCoding, Coding, Rows, SecondMatrix, TableCoding
-from glmkit.data.columns import GROUPINGS, Floats
+from glmkit.data.columns import GROUPINGS
 from glmkit.data.design import Design
 from glmkit.data.response import Categories
 from glmkit.errors import InputError, outside_caller

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.data import arrays
-from glmkit.data.columns import Floats
 from glmkit.errors import DataChangedError, InputError, listing, row_name
 
 _SEQUENCES = (np.ndarray, list, tuple, range)

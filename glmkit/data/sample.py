@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.data.columns import Floats, Indices
+from glmkit.aliases import Floats, Indices
 from glmkit.data.sources import Place
 from glmkit.errors import InputError
 

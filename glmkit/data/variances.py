@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.data.design import CHUNK_ENTRIES, Design
 from glmkit.kernels import blocks, review
 from glmkit.threads import over_rows

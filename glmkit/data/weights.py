@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glmkit.aliases import Floats, Mask
 from glmkit.data import arrays
-from glmkit.data.columns import Floats, Mask
 
 FACTORS = ("weights", "frequency", "trials")
 

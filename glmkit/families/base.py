@@ -10,9 +10,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.errors import InputError
 from glmkit.families import symbolic
-from glmkit.kernels.kernel import Floats, Kernel
+from glmkit.kernels.kernel import Kernel
 from glmkit.kernels.records import Range
 
 

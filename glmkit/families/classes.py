@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.aliases import Floats
 from glmkit.errors import InputError
 from glmkit.families.base import Family, SeveralPredictors
-from glmkit.kernels.kernel import Floats, Kernel, kernel
+from glmkit.kernels.kernel import Kernel, kernel
 from glmkit.kernels.records import ClassesCode, OrderedCode, Range
 
 # Every ordinal probability has reached its limit here, well inside the kernels' outermost cuts.

@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
+from glmkit.aliases import Floats
 from glmkit.errors import InputError
 from glmkit.families import symbolic
 from glmkit.families.base import Family
 from glmkit.families.pair import pair_family
 from glmkit.families.scalar import scalar_family
-from glmkit.kernels.kernel import Floats
 from glmkit.kernels.records import FamilyCode, PairCode
 
 Constants = tuple[tuple[str, float], ...]

@@ -5,12 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from glmkit.kernels.kernel import Floats
+from glmkit.aliases import Floats, Mask
 from glmkit.kernels.records import Range
 
-Mask = NDArray[np.bool_]
 # Given η, which is (predictors, n), and y: the log density, and a row for each of some functions.
 LogDensity = Callable[[Floats, Floats], tuple[Floats, Floats]]
 

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.families import numerical
 from glmkit.families.base import Family, SeveralPredictors
-from glmkit.kernels.kernel import Floats, kernel
+from glmkit.kernels.kernel import kernel
 from glmkit.kernels.records import PairCode, PairLinkCode, Range
 
 # The rows of the generated `moments`.

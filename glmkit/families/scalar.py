@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.families import numerical
 from glmkit.families.base import Family
-from glmkit.kernels.kernel import Floats, kernel
+from glmkit.kernels.kernel import kernel
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
 
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Mask
 from glmkit.families.base import Family
 from glmkit.families.classes import OrderedFamily
 from glmkit.families.pair import PairFamily
 from glmkit.families.scalar import ScalarFamily
-from glmkit.kernels.kernel import Floats
 
 RAREST_SHARE = 1e-12  # stands in for a class that no row has
 FAR = 1000.0  # A margin this wide is infinite to float64, and leaves η 13 decimals.
@@ -44,7 +44,7 @@ class Cone(NamedTuple):
 
     kind: NDArray[np.integer]  # (rows,)
     margins: Floats  # (kinds, margins, predictors)
-    grows: NDArray[np.bool_]  # (kinds, margins)
+    grows: Mask  # (kinds, margins)
     paired: bool = False
     first_decides: bool = False  # whether a row has no loss left once its first margin is infinite
 
@@ -53,7 +53,7 @@ class Cone(NamedTuple):
         """How wide a margin stands for an infinite one."""
         return FAR_PAIRED if self.paired else FAR
 
-    def relevant(self, growing: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def relevant(self, growing: Mask) -> Mask:
         """The margins (margins, rows) that still matter while some are `growing`."""
         relevant = np.ones(growing.shape, bool)
         if self.first_decides:

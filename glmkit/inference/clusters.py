@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from glmkit.data.columns import Floats, Indices
+from glmkit.aliases import Floats, Indices
 from glmkit.data.design import CHUNK_ENTRIES, Design
 from glmkit.data.sources import Source, add
 from glmkit.data.weights import combined

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.data.variances import row_variances
 from glmkit.errors import InputError
 from glmkit.model import Training

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.aliases import Floats
 from glmkit.data import arrays
-from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 from glmkit.families import Family, shape
 from glmkit.families.scalar import ScalarFamily

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.errors import InputError
 from glmkit.families.shape import is_paired
 from glmkit.model import Model, Training

@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.aliases import Floats
 from glmkit.caching import cached_property
 from glmkit.data.coding import ArrayCoding, Rows
-from glmkit.data.columns import Coded, Floats
+from glmkit.data.columns import Coded
 from glmkit.errors import DataChangedError, InputError, warn
 from glmkit.families.shape import is_paired
 from glmkit.inference import wald

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from glmkit.data.columns import Floats, Indices
+from glmkit.aliases import Floats, Indices
 from glmkit.data.design import Design
 from glmkit.dataset import Dataset
 from glmkit.families import Family

@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from glmkit.aliases import Floats, Mask
 from glmkit.caching import cached_property
 from glmkit.data.coding import Rows, TableCoding
-from glmkit.data.columns import Coded, Floats, Mask, Part, width
+from glmkit.data.columns import Coded, Part, width
 from glmkit.model import Model
 
 # Of a central difference, relative to η. It only affects errors, by about 1e-9.

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.aliases import Floats
 from glmkit.data.coding import Rows
-from glmkit.data.columns import Floats
 from glmkit.data.design import CHUNK_ENTRIES
 from glmkit.data.variances import row_variances
 from glmkit.errors import InputError

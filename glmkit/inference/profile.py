@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from glmkit.data.columns import Floats, Indices, Mask
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.errors import ConvergenceError
 from glmkit.inference import goodness, refits
 from glmkit.inference.wald import critical_value

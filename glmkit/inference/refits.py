@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.data.design import Design
 from glmkit.errors import InputError
 from glmkit.families.shape import is_paired

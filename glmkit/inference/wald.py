@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.aliases import Floats
 from glmkit.data import arrays
-from glmkit.data.columns import Floats
 from glmkit.errors import InputError
 from glmkit.model import Model
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.kernels import simd
-from glmkit.kernels.blocks import Floats, Storage
+from glmkit.kernels.blocks import Storage
 from glmkit.kernels.jit import entry, inline, inner
 from glmkit.kernels.sweep import (
     CURVATURE,
@@ -58,7 +59,7 @@ _shortening = inline(shortening)
 
 
 @inner
-def _fill(array: Floats, value: float) -> None:
+def fill(array: Floats, value: float) -> None:
     numbers = simd.doubles(simd.address_of(array))
     for i in range(array.size):
         numbers[i] = value
@@ -68,7 +69,7 @@ def _fill(array: Floats, value: float) -> None:
 def _factorise(plan: Plan, hessian: Floats, lower: Floats) -> bool:
     """Cholesky's factor of the coefficients' Hessian, if it is plainly definite."""
     entries, shares = plan.entries, plan.shares
-    _fill(lower, 0.0)
+    fill(lower, 0.0)
     for e in range(len(shares)):
         i, a, row = entries[e, 0], entries[e, 1], entries[e, 2]
         for f in range(len(shares)):
@@ -90,7 +91,7 @@ def _factorise(plan: Plan, hessian: Floats, lower: Floats) -> bool:
 def _solve(plan: Plan, lower: Floats, gradient: Floats, flat: Floats, step: Floats) -> float:
     """Fill in the step, and return the decrement."""
     entries, decrement, size, longest = plan.entries, 0.0, 0.0, 0.0
-    _fill(step, 0.0)
+    fill(step, 0.0)
     for e in range(len(entries)):
         step[entries[e, 0]] -= plan.shares[e] * gradient[entries[e, 1], entries[e, 2]]
     for i in range(len(step)):
@@ -118,7 +119,7 @@ def _move(
     """Set the coefficients, and those of the stored columns."""
     for i in range(len(flat)):
         flat[i] = origin[i] + length * step[i] if length else origin[i]
-    _fill(coef, 0.0)
+    fill(coef, 0.0)
     for e in range(len(plan.entries)):
         coef[plan.entries[e, 1], plan.entries[e, 2]] += plan.shares[e] * flat[plan.entries[e, 0]]
 
@@ -197,6 +198,6 @@ def approach_and_sweep(
         if every > 1 and not left:  # A sample that has not settled misleads.
             origin, length = first, 0.0
         _move(plan, origin, step, length, flat, coef)
-        _fill(totals, 0.0)
-        _fill(gradient, 0.0)
-        _fill(hessian, 0.0)
+        fill(totals, 0.0)
+        fill(gradient, 0.0)
+        fill(hessian, 0.0)

@@ -5,8 +5,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.kernels import simd
-from glmkit.kernels.blocks import Floats
 from glmkit.kernels.jit import entry, inline, inner
 from glmkit.kernels.pulls import CORNER
 

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.kernels import simd
 from glmkit.kernels.jit import inline, inner, summing
 from glmkit.kernels.simd import LANES, STRIP, TILE
-
-Floats = NDArray[np.float64]
 
 CACHE_LINE = 64  # bytes
 LEAD = 8192  # How many bytes ahead of a row-major read to prefetch.

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.kernels import blocks, simd
-from glmkit.kernels.blocks import Block, Floats, Storage
+from glmkit.kernels.blocks import Block, Storage
 from glmkit.kernels.jit import entry, inline, inner, summing
 from glmkit.kernels.products import clear
 from glmkit.kernels.pulls import hinge, perceptron_pull, rounded_curvature, rounded_pull

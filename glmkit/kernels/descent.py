@@ -4,13 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Indices
 from glmkit.kernels.approach import WEAK_PIVOT
-from glmkit.kernels.blocks import Floats
 from glmkit.kernels.jit import entry, inline, inner, summing
-
-Indices = NDArray[np.intp]
 
 # Where plain sweeps are slow, overshooting each coordinate's minimum by this factor is faster.
 RELAXATION, PLAIN_SWEEPS = 1.5, 3

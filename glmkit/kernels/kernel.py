@@ -19,11 +19,9 @@ from typing import Any
 import numba
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
-from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.kernels import jit
-
-Floats = NDArray[np.float64]
 
 _POINTER = numba.types.CPointer(numba.float64)
 SIGNATURE = numba.void(numba.int64, numba.int64, _POINTER, _POINTER, _POINTER, _POINTER)

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.kernels import blocks, simd
-from glmkit.kernels.blocks import Floats, Storage
+from glmkit.kernels.blocks import Storage
 from glmkit.kernels.jit import entry, inner
 
 

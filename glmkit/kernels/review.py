@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glmkit.aliases import Floats
 from glmkit.kernels import blocks, simd
-from glmkit.kernels.blocks import Block, Floats, Storage
+from glmkit.kernels.blocks import Block, Storage
 from glmkit.kernels.jit import entry, inner
 from glmkit.kernels.products import clear, copy_rows
 from glmkit.kernels.simd import LANES, STRIP

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Mask
 from glmkit.kernels import simd
-from glmkit.kernels.blocks import Floats
 from glmkit.kernels.jit import entry, inline
 
 
@@ -39,7 +39,7 @@ def _reciprocal_power(x: float) -> float:
 
 
 @entry
-def standardise(extent: Floats, movable: NDArray[np.bool_], out: Floats) -> bool:
+def standardise(extent: Floats, movable: Mask, out: Floats) -> bool:
     """Fill `out` with each column's shift, scale, their product's size, and a bound on its size.
 
     Only a `movable` column is shifted, and only if it is far from zero. Scales are powers of two.

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.kernels import blocks, simd
-from glmkit.kernels.blocks import Floats, Storage
+from glmkit.kernels.blocks import Storage
 from glmkit.kernels.jit import body, entry, inline, inner
 from glmkit.kernels.products import clear, copy_rows
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.kernels import descent, linking, simd
-from glmkit.kernels.approach import ROUNDING, Plan, _fill, approach_and_sweep
-from glmkit.kernels.blocks import Floats, Storage
-from glmkit.kernels.descent import Indices, Shape, dot
+from glmkit.kernels.approach import ROUNDING, Plan, approach_and_sweep, fill
+from glmkit.kernels.blocks import Storage
+from glmkit.kernels.descent import Shape, dot
 from glmkit.kernels.jit import entry, inner
 from glmkit.kernels.sweep import LOSS, LOSS_SIZE, SCORE_SQUARES, Request, Response
 
@@ -47,9 +47,9 @@ class Goals(NamedTuple):
     """What to solve, and how well."""
 
     alphas: Floats
-    precise: NDArray[np.bool_]  # whether the coefficients must be accurate, or just the objective
+    precise: Mask  # whether the coefficients must be accurate, or just the objective
     scale: Floats  # of each coefficient, from standard units to the caller's
-    is_slope: NDArray[np.bool_]
+    is_slope: Mask
     least: float  # the loss at no deviance
     smallest: float  # An objective below this is lost in the loss's rounding.
 
@@ -81,7 +81,7 @@ def addresses(rows: Rows, penalty: Shape) -> tuple[int, int]:
 
 
 @entry
-def error(coef: Floats, step: Floats, scale: Floats, is_slope: NDArray[np.bool_]) -> float:
+def error(coef: Floats, step: Floats, scale: Floats, is_slope: Mask) -> float:
     """How many times the promised accuracy a step is, in standard units and in the caller's."""
     worst = 0.0
     for scaled in range(2):
@@ -102,12 +102,12 @@ def _evaluate(code: int, rows: Rows, coef: Floats, gradient: Floats, hessian: Fl
     """The loss, which is NaN if anything overflowed, and its derivatives."""
     stored, totals, sums, grams = rows.stored, rows.totals, rows.gradient, rows.hessian
     entries, shares = rows.plan.entries, rows.plan.shares
-    _fill(stored, 0.0)
-    _fill(totals, 0.0)
-    _fill(sums, 0.0)
-    _fill(grams, 0.0)
-    _fill(gradient, 0.0)
-    _fill(hessian, 0.0)
+    fill(stored, 0.0)
+    fill(totals, 0.0)
+    fill(sums, 0.0)
+    fill(grams, 0.0)
+    fill(gradient, 0.0)
+    fill(hessian, 0.0)
     for e in range(len(shares)):
         stored[entries[e, 1], entries[e, 2]] += shares[e] * coef[entries[e, 0]]
     _sweep_at(code, rows)

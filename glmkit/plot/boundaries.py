@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.lines import Line2D
 
+from glmkit.aliases import Floats
 from glmkit.classifiers import SVM
-from glmkit.data.columns import Floats
 from glmkit.errors import GlmkitWarning, InputError
 from glmkit.kernels.pulls import CORNER
 from glmkit.plot import canvas, rows

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from scipy import special
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.errors import InputError
 from glmkit.plot import canvas, rows
 from glmkit.plot.canvas import Drawing

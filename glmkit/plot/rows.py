@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmkit.aliases import Floats
 from glmkit.classifiers import SVM, Classifier
 from glmkit.data import arrays
 from glmkit.data.coding import Coding, TableCoding
-from glmkit.data.columns import Floats, Sparse
+from glmkit.data.columns import Sparse
 from glmkit.data.formula import Labels
 from glmkit.data.formula.table import as_column, open_table
 from glmkit.errors import InputError, unknown

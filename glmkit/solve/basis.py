@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from glmkit.data.columns import Coded, Floats, Indices, Mask, Sparse, width
+from glmkit.aliases import Floats, Indices, Mask
+from glmkit.data.columns import Coded, Sparse, width
 from glmkit.data.design import Design
 from glmkit.data.sources import Largest
 from glmkit.errors import InputError
@@ -48,7 +49,8 @@ def standardised(problem: Problem, every_row: bool = False) -> Basis:
         extent = _extent(sample, stride)
         if stride > 1 or not problem.in_memory:  # A column may only look constant.
             constant = np.count_nonzero(~(extent[0] < extent[1]))
-            every_row = bool(constant > design.intercept + len(design.later_ones))
+            ones = design.intercept + len(design.later_ones)
+            every_row = bool(constant > ones or extent[0, 0] == np.inf)  # or no row had weight
     if every_row:
         extent = problem.total(_whole_extent).value * _BOTH_WAYS
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.solve.basis import Basis
 from glmkit.solve.newton import TOLERANCE, Goal
 from glmkit.solve.problem import Block, Problem

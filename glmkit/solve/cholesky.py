@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.linalg import lapack
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 
 # Rounding in XᵀWX is magnified by its condition number. Below this, standard errors keep 7 digits.
 WORST_CONDITION = 1e8

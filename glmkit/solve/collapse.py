@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.errors import ConvergenceError
 from glmkit.families.shape import is_paired
 from glmkit.solve.objective import EPSILON

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.data.variances import row_variances
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
 from glmkit.solve.objective import Ask, Metric, Objective, Point

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.errors import ConvergenceError
 from glmkit.families.shape import is_paired
 from glmkit.solve import basis as bases

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.caching import cached_property
-from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.families.shape import Cone, recession_cone
 from glmkit.solve.objective import EPSILON
 from glmkit.solve.problem import Block

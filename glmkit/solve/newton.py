@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.families.shape import is_paired
 from glmkit.kernels import sweep
 from glmkit.kernels.approach import shortening

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats
 from glmkit.caching import cached_property
-from glmkit.data.columns import Floats
 from glmkit.data.design import Design
 from glmkit.families import Family
 from glmkit.families.shape import is_categorical

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from glmkit.data.columns import Floats, Indices
+from glmkit.aliases import Floats, Indices
 from glmkit.families.shape import is_paired
 from glmkit.kernels import sweep
 from glmkit.solve import schedule

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.caching import cached_property
 from glmkit.data import arrays
-from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.data.design import Design, Outline
 from glmkit.data.sources import Largest, Source
 from glmkit.data.weights import Tally
@@ -132,12 +132,12 @@ class Problem(abc.ABC):
         return self.shape[0] * self.shape[1] if self.free is None else int(self.free.sum())
 
     @cached_property
-    def intercepts(self) -> NDArray[np.bool_]:
+    def intercepts(self) -> Mask:
         """The free coefficients that add a constant to their predictor."""
         return self.mask & self.design.is_ones
 
     @property
-    def mask(self) -> NDArray[np.bool_]:
+    def mask(self) -> Mask:
         """`free`, spelt out."""
         return np.ones(self.shape, bool) if self.free is None else self.free
 

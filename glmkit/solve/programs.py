@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.caching import cached_property
-from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.data.design import Design
 from glmkit.data.sources import Source
 from glmkit.errors import ConvergenceError

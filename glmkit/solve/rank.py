@@ -11,7 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
-from glmkit.data.columns import Floats, Indices, Mask
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.data.sources import Source
 from glmkit.solve.cholesky import factorise
 from glmkit.solve.objective import EPSILON

@@ -11,7 +11,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.data.sources import Source
 from glmkit.families.shape import can_recede, is_paired
 from glmkit.solve import rank

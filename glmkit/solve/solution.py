@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats, Mask
 from glmkit.data.design import Design
 from glmkit.errors import ConvergenceError, DataChangedError
 from glmkit.families import Family
@@ -39,7 +39,7 @@ class Estimate:
     status: str
     fitted: NDArray[np.int64]  # the predictors that have coefficients
     finite: Floats
-    aliased: NDArray[np.bool_]  # (columns,)
+    aliased: Mask  # (columns,)
     rank: int  # the number of coefficients, less the aliased ones
     shown: Floats  # `finite`, with ±inf for what diverges and NaN for what is undetermined
     alias_probe: Floats | None = None  # (1 or fitted, columns): gives 0 to a row that is determined

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.errors import ConvergenceError
 from glmkit.kernels import sweep
 from glmkit.kernels.approach import MISLED, NO_STEPS

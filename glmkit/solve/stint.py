@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.solve import basis as bases
 from glmkit.solve.basis import Basis
 from glmkit.solve.newton import Goal, Run

@@ -176,6 +176,12 @@ def test_rows_that_a_sample_misses_do_not_spoil_the_start():
     assert fit.iterations < 15
 
 
+def test_weights_that_are_zero_at_regular_intervals():
+    y, weights = np.arange(10_000.0), np.arange(10_000) % 5
+    fit = glmkit.fit(np.empty((len(y), 0)), y, family="gaussian", weights=weights)
+    assert fit.coef[0] == pytest.approx(np.average(y, weights=weights))
+
+
 def test_five_events_in_a_million_rows():
     Z = sample("bernoulli")[1][:, :2]
     y, counts = 1.0 * (np.arange(ROWS) < 5), np.where(np.arange(ROWS) < 5, 1, 30_000)

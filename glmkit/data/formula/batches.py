@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glmkit.aliases import Indices
 from glmkit.data import sample as samples
-from glmkit.data.columns import Indices
 from glmkit.data.formula import learning
 from glmkit.data.formula.encoder import Context, Encoded, Encoder, assemble
 from glmkit.data.formula.evaluation import (

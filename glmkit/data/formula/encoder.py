@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from glmkit.data.columns import Floats, Part
+from glmkit.aliases import Floats, Mask
+from glmkit.data.columns import Part
 from glmkit.data.formula.evaluation import Numbers, Value, evaluate, restrict, without
 from glmkit.data.formula.expressions import Expression
 from glmkit.data.formula.functions import Factor
 from glmkit.data.formula.labels import MISSING, Labels, Level
 from glmkit.data.formula.parsing import Model, Side, columns_of
 from glmkit.data.formula.running import Scope
-from glmkit.data.formula.table import Column, Mask, Table, open_table
+from glmkit.data.formula.table import Column, Table, open_table
 from glmkit.data.formula.terms import Layout, build, reference_code
 from glmkit.data.formula.variables import Variable
 from glmkit.errors import InputError, listing, row_name

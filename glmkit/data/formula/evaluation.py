@@ -7,19 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from glmkit.aliases import Mask
 from glmkit.data.formula.expressions import Expression
 from glmkit.data.formula.functions import Factor
 from glmkit.data.formula.labels import Labels, refuse_disguised, warn_of_lookalikes
 from glmkit.data.formula.running import NotYetLearnt, Run, Scope
-from glmkit.data.formula.table import (
-    Column,
-    Mask,
-    as_column,
-    find_gaps,
-    kind_of,
-    refuse_infinite,
-    spread,
-)
+from glmkit.data.formula.table import Column, as_column, find_gaps, kind_of, refuse_infinite, spread
 from glmkit.errors import InputError, row_name, warn
 
 # A term is tried on three sets of this many rows, to see whether it depends on the other rows.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from formulaic.transforms import TRANSFORMS, stateful_transform
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.data.formula.labels import Labels, Level, as_labels, as_level
 from glmkit.data.formula.table import as_column
 from glmkit.errors import warn

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from glmkit.aliases import Mask
 from glmkit.errors import InputError, row_name, warn
 
 Level: TypeAlias = str | int | float | bool
@@ -61,7 +62,7 @@ class Labels:
     def is_numeric(self) -> bool:
         return not any(isinstance(level, str) for level in self.levels)
 
-    def used(self) -> NDArray[np.bool_]:
+    def used(self) -> Mask:
         """Return which levels occur."""
         used = np.zeros(len(self.levels) + 1, dtype=bool)
         used[self.codes[:_GLANCE]] = True
@@ -205,7 +206,7 @@ def warn_of_lookalikes(name: str, labels: Labels) -> None:
             return
 
 
-def _are_most(matches: NDArray[np.bool_], labels: Labels) -> bool:
+def _are_most(matches: Mask, labels: Labels) -> bool:
     counts = np.bincount(labels.codes[labels.codes != MISSING], minlength=len(matches))
     many = matches.sum() >= _MANY_NUMBERS and matches.mean() > 0.5
     return bool(many or 2 * counts[matches].sum() > counts.sum())

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from glmkit.data.columns import GROUPINGS, Floats
+from glmkit.aliases import Floats, Mask
+from glmkit.data.columns import GROUPINGS
 from glmkit.data.formula.encoder import Context, Encoded, Encoder, assemble, match_levels
 from glmkit.data.formula.evaluation import (
     NoCompleteRowError,
@@ -27,7 +28,6 @@ from glmkit.data.formula.parsing import Model, columns_of, main_effects, parse, 
 from glmkit.data.formula.running import KNOWN_NAMES, Scope
 from glmkit.data.formula.table import (
     Column,
-    Mask,
     Table,
     find_gaps,
     kind_of,

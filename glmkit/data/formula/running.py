@@ -10,11 +10,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from glmkit.aliases import Mask
 from glmkit.data.formula.expressions import Expression
 from glmkit.data.formula.functions import FUNCTIONS, NAMESPACES
 from glmkit.data.formula.labels import Labels
 from glmkit.data.formula.summaries import RULES, Lesson, refusal
-from glmkit.data.formula.table import Column, Mask, find_gaps, kind_of, refuse_infinite, spread
+from glmkit.data.formula.table import Column, find_gaps, kind_of, refuse_infinite, spread
 from glmkit.errors import InputError
 
 _QUANTILES = ("quantile", "percentile")

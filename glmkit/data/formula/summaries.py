@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.data.formula.functions import FUNCTIONS, MAX_BASIS
 from glmkit.errors import InputError
 

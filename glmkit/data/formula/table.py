@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from glmkit.aliases import Mask
 from glmkit.data.arrays import require_aligned
-from glmkit.data.columns import Mask
 from glmkit.data.formula.labels import BOOLEAN, MISSING, Labels, tidy
 from glmkit.errors import InputError, listing, row_name
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmkit.data.columns import Floats, Mask
+from glmkit.aliases import Floats, Mask
 from glmkit.kernels import blocks, sweep, walk
 from glmkit.kernels.approach import NO_STEPS
 from glmkit.kernels.simd import TILE

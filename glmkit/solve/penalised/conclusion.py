@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.solve.objective import Ask, Objective
 from glmkit.solve.penalised import screening
 from glmkit.solve.penalised.setup import Setup, Terms, prepare

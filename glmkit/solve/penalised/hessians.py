@@ -12,11 +12,11 @@ from operator import iadd
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from glmkit.data.columns import Floats, Indices, Mask
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.kernels import blocks, descent, sweep
 from glmkit.kernels.simd import TILE
 from glmkit.solve.cholesky import Factor, factorise, factorise_with_ridge
-from glmkit.solve.penalised.conjugate import conjugate_gradients
+from glmkit.solve.conjugate import conjugate_gradients
 from glmkit.solve.penalised.penalty import Penalty
 from glmkit.solve.problem import Block, Problem
 from glmkit.threads import over_rows

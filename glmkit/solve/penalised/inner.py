@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.kernels.descent import ENOUGH, MOST_ROUNDS
 from glmkit.solve.penalised.hessians import Bend, Formed, Implicit
 from glmkit.solve.penalised.penalty import Penalty

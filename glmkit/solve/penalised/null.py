@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmkit.data.columns import Indices
+from glmkit.aliases import Indices
 from glmkit.data.design import Design
 from glmkit.errors import ConvergenceError
 from glmkit.families.shape import null_eta

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, Self
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 from glmkit.kernels import sweep
 from glmkit.solve.objective import Ask, Metric, Objective, Point
 from glmkit.solve.penalised.hessians import Conditioning, Formed, Implicit

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.caching import cached_property
-from glmkit.data.columns import Floats, Indices
 from glmkit.kernels import descent
 
 
@@ -45,7 +45,7 @@ class Penalty:
         return Penalty(ridge, lasso, self.lower[chosen], self.upper[chosen], group)
 
     @cached_property
-    def bounded(self) -> NDArray[np.bool_]:
+    def bounded(self) -> Mask:
         return np.isfinite(self.lower) | np.isfinite(self.upper)
 
     @cached_property
@@ -76,7 +76,7 @@ class Penalty:
     def norms(self, z: Floats) -> Floats:
         return np.abs(z) if self.group is None else np.sqrt(self.group_sums(z * z))
 
-    def support(self, z: Floats) -> NDArray[np.bool_]:
+    def support(self, z: Floats) -> Mask:
         """The coefficients that are neither held at 0 nor at a bound."""
         return ((self.norms(z) > 0) | (self.lasso == 0)) & (z > self.lower) & (z < self.upper)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from glmkit.data.columns import Floats, Indices, Mask
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.solve.penalised.hessians import Conditioning
 from glmkit.solve.penalised.setup import Setup, gradients
 from glmkit.solve.penalised.walker import Stop, Walker, widened

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from glmkit.aliases import Floats, Indices, Mask
 from glmkit.caching import cached_property
-from glmkit.data.columns import Floats, Indices, Mask
 from glmkit.data.design import Design
 from glmkit.errors import InputError
 from glmkit.solve.penalised import null as nulls

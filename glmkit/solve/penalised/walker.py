@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmkit.data.columns import Floats, Indices
+from glmkit.aliases import Floats, Indices
 from glmkit.errors import ConvergenceError
 from glmkit.kernels import sweep, walk
 from glmkit.kernels.walk import NO_GAIN, PATH_ACCURACY

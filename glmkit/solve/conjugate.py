@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from glmkit.data.columns import Floats
+from glmkit.aliases import Floats
 
 MOST_PRODUCTS = 500
 
