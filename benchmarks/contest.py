@@ -156,5 +156,6 @@ def run(contest: Contest, budget: float = 0.5, hopeless: float = 20) -> Outcome:
                     found.append(Outcome(ours, name, taken))
                     limit = min(limit, taken + SLOW / 2)  # That leaves room to warm up.
                     break
-    nobody = Outcome(ours, "no peer agreed", failed=True)
+    # A peer that stops at a worse objective has lost. Other answers that differ need a look.
+    nobody = Outcome(ours, "no peer got as far", failed=contest.objective is None)
     return min(found, key=lambda outcome: outcome.theirs, default=nobody)

@@ -155,6 +155,8 @@ def _check_method(
     family: Family, solver: str, firth: bool, penalised: bool, cov: str | None
 ) -> None:
     """Refuse a departure from plain maximum likelihood that does not go with the rest."""
+    if solver == "newton" and not (firth or penalised):
+        return
     if solver not in SOLVERS:
         raise unknown("solver", solver, SOLVERS)
     departures = {
@@ -162,8 +164,7 @@ def _check_method(
         "a penalty or bounds": penalised,
         "solver='gradient'": solver == "gradient",
     }
-    if not (asked := [name for name, chosen in departures.items() if chosen]):
-        return
+    asked = [name for name, chosen in departures.items() if chosen]
     if len(asked) > 1:
         raise InputError(f"{asked[0]} cannot be combined with {asked[1]}")
     require_shared_columns(family, asked[0])
@@ -188,7 +189,7 @@ def _model(
     values = len(problem.identified) if problem.free is None else 1
     df_resid = count * values - solution.estimate.rank
     deviance, pearson = goodness.misfit(problem, solution)
-    dispersion = 1.0
+    dispersion, least = 1.0, solution.losses[-1]
     if problem.family.has_dispersion:
         dispersion = pearson / df_resid if df_resid > 0 else np.nan
     return Model(
@@ -203,7 +204,7 @@ def _model(
         df_resid=_tidy(df_resid),
         deviance=deviance,
         dispersion=dispersion,
-        gaps=tuple(max(loss - solution.losses[-1], 0.0) for loss in solution.losses),
+        gaps=tuple([loss - least if loss > least else 0.0 for loss in solution.losses]),
         theta=found,
     )
 

@@ -34,7 +34,7 @@ class _Side(NamedTuple):
     outermost: Sequence[str]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Layout:
     """The coefficients of a family's predictors, for one coding of the rows."""
 

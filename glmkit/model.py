@@ -30,7 +30,7 @@ class Theta(NamedTuple):
         return next(iter(link.values())) if isinstance(link, Mapping) else link
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Model:
     """All that predicting, testing and summarising need. This is what is saved."""
 
@@ -137,7 +137,7 @@ class Model:
         return eta
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Training:
     """The rows that a model was fitted to. Their design is the caller's own memory, or files."""
 

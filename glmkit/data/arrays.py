@@ -1,5 +1,6 @@
 """Checks on plain arrays. Each error names the argument, and the first bad row and value."""
 
+import math
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -97,7 +98,8 @@ def one_per_row(name: str, array: NDArray[Any], rows: int, wide: bool = False) -
 def finite(name: str, values: Any, rows: int, wide: bool = False) -> Floats:
     """A finite float64 number for each row."""
     array = one_per_row(name, numbers(name, values), rows, wide).astype(np.float64, copy=False)
-    require(name, np.isfinite(array), array, "must be finite and not missing")
+    if not math.isfinite(np.vdot(array, array)):
+        require(name, np.isfinite(array), array, "must be finite and not missing")
     return array
 
 
@@ -126,7 +128,7 @@ def require_aligned(arguments: Mapping[str, Any], index: Any = None) -> None:
     """Refuse a pandas object whose rows are those of `index`, or of an earlier one, reordered."""
     for name, values in arguments.items():
         own: Any = getattr(values, "index", None)
-        if not hasattr(own, "equals"):
+        if own is None or not hasattr(own, "equals"):
             continue
         index = own if index is None else index
         if not own.equals(index) and own.isin(index).all() and len(own) == len(index):

@@ -30,9 +30,7 @@ def read(y: Any, rows: int) -> Floats | Categories:
         if (array := np.asanyarray(y)).dtype == bool and not np.ma.is_masked(array):
             return Categories(arrays.one_per_row("y", array, rows).view(np.int8), (False, True))
         numbers = arrays.finite("y", array, rows)
-        return (
-            numbers.copy() if np.may_share_memory(numbers, array) else np.ascontiguousarray(numbers)
-        )
+        return numbers.copy() if array.dtype == numbers.dtype else np.ascontiguousarray(numbers)
 
     from glmkit.data.formula import Labels
     from glmkit.data.formula.table import as_column

@@ -1,6 +1,5 @@
 """A family with one linear predictor, built on a generated module."""
 
-import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -53,8 +52,10 @@ class ScalarFamily(Family):
             found, inside = self._inverse.exactly(np.array([mean_statistic], float))
             eta = found[0] if inside[0] else np.nan
         else:
-            with contextlib.suppress(ArithmeticError, ValueError):
+            try:
                 eta = self.link_code.start(float(mean_statistic))
+            except (ArithmeticError, ValueError):
+                return self.link_code.interior
         mean_is_valid = self.link_code.mean_range[0] < mean_statistic < self.link_code.mean_range[1]
         return float(eta) if mean_is_valid and low < eta < high else self.link_code.interior
 

@@ -140,7 +140,7 @@ def null_eta(
         return family.starts(y if weights is None else np.where(weights > 0, y, 0.0), weights)
     statistic = family.statistic(y)
     if weights is None:
-        return np.array([family.rough_start(statistic.sum() / len(y))])
+        return np.array([family.rough_start(float(np.add.reduce(statistic)) / len(y))])
     total = statistic @ weights
     if not np.isfinite(total):  # A row without weight may hold anything.
         total = statistic[weights > 0] @ weights[weights > 0]

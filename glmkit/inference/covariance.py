@@ -37,7 +37,7 @@ def root(training: Training, kind: str, dispersion: float) -> Floats:
     bread = solution.root
     assert bread is not None
     if kind == "model":
-        return solution.lift(bread * dispersion**0.5)
+        return solution.lift(bread if dispersion == 1 else bread * dispersion**0.5)
     with np.errstate(all="ignore"):
         values, vectors = np.linalg.eigh(bread.T @ _meat(training, kind) @ bread)
     return solution.lift(bread @ (vectors * np.sqrt(np.maximum(values, 0.0))))

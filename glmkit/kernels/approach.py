@@ -31,6 +31,7 @@ WEAK_PIVOT = 1e-6
 # nearly the final one, and after one of the second a sample has no more to tell.
 STILL, SAMPLED = 1e-2, 0.15
 MISLED = 0.1  # A sample's fit is dropped if it raises the loss of all the rows by this share.
+LONGEST_STEP = 10  # times the coefficients: after a failed trial, or where the loss is not convex
 VECTORS = 3  # of scratch, besides the factor
 
 
@@ -90,7 +91,7 @@ def _factorise(plan: Plan, hessian: Floats, lower: Floats) -> bool:
 @inner
 def _solve(plan: Plan, lower: Floats, gradient: Floats, flat: Floats, step: Floats) -> float:
     """Fill in the step, and return the decrement."""
-    entries, decrement, size, longest = plan.entries, 0.0, 0.0, 0.0
+    entries, decrement = plan.entries, 0.0
     fill(step, 0.0)
     for e in range(len(entries)):
         step[entries[e, 0]] -= plan.shares[e] * gradient[entries[e, 1], entries[e, 2]]
@@ -103,12 +104,15 @@ def _solve(plan: Plan, lower: Floats, gradient: Floats, flat: Floats, step: Floa
         step[i] /= lower[i, i]
         for k in range(i):
             step[k] -= lower[i, k] * step[i]
+    size = longest = later_size = later_longest = 0.0
     for e in range(len(entries)):
+        now, move = abs(flat[entries[e, 0]]), abs(step[entries[e, 0]])
+        size, longest = max(size, now), max(longest, move)
         if entries[e, 1]:
-            i = entries[e, 0]
-            size, longest = max(size, abs(flat[i])), max(longest, abs(step[i]))
-    for i in range(len(step) if longest > plan.leap + size else 0):
-        step[i] *= (plan.leap + size) / longest
+            later_size, later_longest = max(later_size, now), max(later_longest, move)
+    share = min(LONGEST_STEP * (1 + size) / longest, (plan.leap + later_size) / later_longest)
+    for i in range(len(step) if plan.fallback and share < 1 else 0):
+        step[i] *= share
     return decrement
 
 

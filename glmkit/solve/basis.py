@@ -65,15 +65,17 @@ def standardised(problem: Problem, every_row: bool = False) -> Basis:
     if not scaling.standardise(extent, movable, found):
         problem.total(require_finite)
         raise InputError("a column of the design is too large for float64: rescale it")
-    working = problem.map(_scaled, found[0], found[1])
+    shift, scale = found[0], found[1]
+    working = problem.map(_scaled, shift, scale)
 
-    shift, scale, cancelled, reach = found if design.chosen is None else found[:, design.chosen]
+    if design.chosen is not None:
+        found, shift, scale = found[:, design.chosen], shift[design.chosen], scale[design.chosen]
     columns = np.arange(len(scale))
     matrix = np.zeros((len(scale), len(scale)))
-    matrix[columns, columns] = scale
+    matrix.ravel()[:: len(scale) + 1] = scale
     if np.count_nonzero(shift):
         matrix[0 if problem.free is None else anchors, columns] -= shift * scale
-    return Basis(working, matrix, columns, cancelled, reach)
+    return Basis(working, matrix, columns, found[2], found[3])
 
 
 def _scaled(block: Block, shift: Floats, scale: Floats) -> Block:

@@ -39,7 +39,7 @@ class Factor:
 
     def step(self, coef: Floats, gradient: Floats) -> tuple[Floats, float]:
         ascent = self.solve(gradient)
-        return -ascent, max(float(gradient @ ascent), 0.0)
+        return -ascent, max(float(gradient.dot(ascent)), 0.0)
 
     def learn(self, step: Floats, change: Floats) -> None:
         if (product := float(step @ change)) > 0:

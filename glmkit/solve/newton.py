@@ -10,7 +10,7 @@ import numpy as np
 from glmkit.aliases import Floats
 from glmkit.families.shape import is_paired
 from glmkit.kernels import sweep
-from glmkit.kernels.approach import shortening
+from glmkit.kernels.approach import LONGEST_STEP, shortening
 from glmkit.solve import schedule
 from glmkit.solve.cholesky import Factor
 from glmkit.solve.objective import EPSILON, Ask, Metric, Objective, Point
@@ -33,7 +33,6 @@ SUFFICIENT_DECREASE = 1e-4  # Armijo's constant
 MOST_TRIALS = 80
 TO_THE_EDGE = 0.95  # A step that would cross the edge of η's range goes this share of the way.
 MOST_BLOCKED = 4  # steps in a row, after which the optimum is probably on that edge
-LONGEST_RETRY = 10  # After a failed trial, the step is at most this many times the coefficients.
 
 
 class Goal(NamedTuple):
@@ -157,7 +156,7 @@ def _standard_errors(objective: Objective, point: Point, model: Model, decrement
 
 
 def _is_within(share: float, point: Point, step: Floats) -> bool:
-    if step @ step <= share**2:  # which is quicker to see
+    if step.dot(step) <= share**2:  # which is quicker to see
         return True
     return bool((np.abs(step) <= share * (1 + np.abs(point.coef))).all())
 
@@ -204,8 +203,9 @@ def noise(objective: Objective, point: Point, model: Model | None) -> float:
     return 16 * EPSILON * (point.sums[sweep.LOSS_SIZE] + from_eta)
 
 
-def _longest(point: Point, step: Floats) -> float:
-    return LONGEST_RETRY * (1 + np.abs(point.coef).max()) / np.abs(step).max()
+def longest(point: Point, step: Floats) -> float:
+    """The most of a step to take where the loss may not be as its slope promises."""
+    return LONGEST_STEP * (1 + np.abs(point.coef).max()) / np.abs(step).max()
 
 
 def line_search(
@@ -222,7 +222,7 @@ def line_search(
         now, move = (np.abs(objective.problem.matrix(v)[1]).max() for v in (point.coef, step))
         length = min(1.0, (schedule.LONGEST_LEAP + now) / move) if move else 1.0
     if not objective.problem.family.convex:  # Its loss may have a plateau too.
-        length = min(length, _longest(point, step))
+        length = min(length, longest(point, step))
     for _ in range(MOST_TRIALS):
         trial = objective.evaluate(point.coef + length * step, ask)
         rise = trial.loss - point.loss
@@ -234,6 +234,6 @@ def line_search(
             length = min(length, 2 * TO_THE_EDGE * room) if room > 0 else length
         blocked |= not trial.valid
         share = shortening(length * decrement, rise) if trial.valid else 0.5
-        length = min(length * share, _longest(point, step))
+        length = min(length * share, longest(point, step))
         ask = Ask(ask.stride)
     return None, blocked

@@ -5,8 +5,9 @@ plenty of rows, a few starts that all lead back to the known peak are enough. An
 another peak brings more.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from glmkit.aliases import Floats, Indices
 from glmkit.families.shape import is_paired
 from glmkit.kernels import sweep
 from glmkit.solve import schedule
-from glmkit.solve.newton import Goal, Run, minimise, noise
+from glmkit.solve.newton import Goal, Run, longest, minimise, noise
 from glmkit.solve.objective import Ask, Objective, Point
 from glmkit.solve.problem import Block
 from glmkit.solve.starts import candidates, descend
@@ -29,39 +30,56 @@ SAME_PEAK = 1e-9  # Losses closer than this, relatively, belong to one peak.
 # In standard errors: near enough for a start, and to compare one peak with another.
 LOOSELY, ROUGHLY = 0.3, 1e-2
 FEW_SWEEPS = 14  # A few rows are often separated, and more steps would only lead far away.
-SCOUT_ROWS_PER_COEFFICIENT = 100
+SCOUT_ROWS_PER_COEFFICIENT, FEWEST_SCOUT_ROWS = 100, 800
 
 
 def better_peak(objective: Objective, run: Run) -> Floats | None:
     """Coefficients with a lower loss than the run's, if other starts lead to any."""
-    problem, home = objective.problem, run.point
-    sample, paired = problem.sample, is_paired(problem.family)
-    if not len(present := np.flatnonzero(sample.row_weights)):
-        return None
-    size = SCOUT_ROWS_PER_COEFFICIENT * problem.size
-    if (slow := paired and len(present) > 2 * size) or not problem.in_memory:
-        # Passes are slow, so only a peak that wins on a sample is climbed on all the rows.
-        scout = Objective(sample.take(present[_draws(len(present), (size,))]) if slow else sample)
-        found = better_peak(scout, descend(scout, Goal(ROUGHLY), [problem.matrix(home.coef)]))
-        rounds = iter([[] if found is None else [problem.flat(found)]])
-    else:
-        cheap = objective.pass_cost * MOST_RIVALS < RIVALS_COST
-        seeds = range(DRAWS if cheap else 1)
-        rounds = (some for seed in seeds for some in _starts(objective, sample, present, seed))
+    best = _search(objective, run)[0]
+    return None if best is run.point else objective.problem.matrix(best.coef)
 
-    best, same = home, SAME_PEAK * home.sums[sweep.LOSS_SIZE] + noise(objective, home, run.model)
-    several = False  # whether another peak has been seen
+
+def _search(objective: Objective, run: Run) -> tuple[Point, bool]:
+    """The best point found, and whether there was more than one peak."""
+    problem, home, sample = objective.problem, run.point, objective.problem.sample
+    if not len(present := np.flatnonzero(sample.row_weights)):
+        return home, False
+    size = max(SCOUT_ROWS_PER_COEFFICIENT * problem.size, FEWEST_SCOUT_ROWS)
+    if (many := len(present) > 2 * size) or not problem.in_memory:
+        # A sample is searched first, and all the rows only if it has several peaks.
+        scout = Objective(sample.take(present[_draws(len(present), (size,))]) if many else sample)
+        there = descend(scout, Goal(ROUGHLY), [problem.matrix(home.coef)])
+        found, several = _search(scout, there)
+        if there.converged and not several:
+            return home, False
+        rounds: Iterable[list[Floats]] = [[found.coef]]
+        if problem.in_memory and not is_paired(problem.family):  # Otherwise passes are too dear.
+            rounds = chain(rounds, _rounds(objective, sample, present))
+        return _best_of(objective, run, rounds, several=True)
+    return _best_of(objective, run, _rounds(objective, sample, present), several=False)
+
+
+def _best_of(
+    objective: Objective, run: Run, rounds: Iterable[list[Floats]], several: bool
+) -> tuple[Point, bool]:
+    best = home = run.point
+    same = SAME_PEAK * home.sums[sweep.LOSS_SIZE] + noise(objective, home, run.model)
     for tried, starts in enumerate(rounds):
         rivals = [rival for start in starts if (rival := _climb(objective, home, start))]
         for point, converged in rivals:
             # A second predictor can give a spike with no top, which is not an estimate.
-            if point.loss < best.loss - same and (converged or not paired):
+            if point.loss < best.loss - same and (converged or not is_paired(objective.problem.family)):
                 best = point
         elsewhere = [converged for point, converged in rivals if not _is_at(home, point)]
-        several |= any(elsewhere)
+        several |= any(elsewhere) or best is not home
         if not several and (tried or (len(rivals) >= FEWEST_RIVALS and not elsewhere)):
             break
-    return None if best is home else problem.matrix(best.coef)
+    return best, several
+
+
+def _rounds(objective: Objective, block: Block, present: Indices) -> Iterator[list[Floats]]:
+    for seed in range(DRAWS if objective.pass_cost * MOST_RIVALS < RIVALS_COST else 1):
+        yield from _starts(objective, block, present, seed)
 
 
 def _is_at(home: Point, point: Point) -> bool:
@@ -97,7 +115,7 @@ def _starts(
 
     def fit(k: int) -> Floats | None:
         rows = range(ends[k] - sizes[k], ends[k])
-        if (plan := schedule.plan(few, LOOSELY / sizes[k] ** 0.5)).sweeps:
+        if (plan := schedule.plan(few, LOOSELY * (few.rows / sizes[k]) ** 0.5)).sweeps:
             point = few.evaluate(level, Ask(1, plan=plan._replace(sweeps=FEW_SWEEPS), rows=rows))
             return point.coef if point.valid else None
         alone = Objective(drawn.take(np.array(rows)))
@@ -112,10 +130,12 @@ def _starts(
 
 def _climb(objective: Objective, home: Point, start: Floats) -> tuple[Point, bool] | None:
     """The peak that a start leads to, and whether it was reached."""
-    ask = Ask(1, plan=schedule.plan(objective, ROUGHLY / objective.rows**0.5))
-    # A fit to a few rows may put others out of range, so it is drawn in until it does not.
+    ask = Ask(1, plan=schedule.plan(objective, ROUGHLY))
+    # A fit to a few rows may be far out or put others out of range, so it is drawn in.
+    move = start - home.coef
+    move *= min(1.0, longest(home, move))
     for share in RIVAL_SHARES:
-        if (point := objective.evaluate(home.coef + share * (start - home.coef), ask)).valid:
+        if (point := objective.evaluate(home.coef + share * move, ask)).valid:
             if point.arrived:
                 return point, True
             run = minimise(objective, point, Goal(ROUGHLY))

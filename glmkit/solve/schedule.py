@@ -21,7 +21,7 @@ LEVEL_WEIGHT = 20  # A factor's level is seen in few rows, so it counts as many 
 # Steps stay in compiled code up to this many coefficients, and nanoseconds for a step.
 FEW_COEFFICIENTS, SHORT_STEP = 100, 4e5
 PLANNED_SWEEPS = 10  # Coefficients that still move after these may be diverging.
-ARRIVED = 1e-9  # in a row's standard deviations, which leaves the Newton loop nothing to do
+ARRIVED = 1e-7  # standard errors, which leaves the Newton loop nothing to do
 # A second predictor's step is at most this plus its own size. Its loss may have a plateau, where a
 # longer step would be accepted, far beyond the optimum.
 LONGEST_LEAP = 3.0
@@ -36,14 +36,14 @@ def plan(objective: Objective, accuracy: float = ARRIVED) -> Plan:
     if not (objective.exact and short and 0 < problem.size <= FEW_COEFFICIENTS):
         return NO_STEPS
     every, fallback = 1, 0 if family.convex else family.expected.address
-    if family.convex:
+    if family.convex and objective.rows >= 8 * TALLEST_BLOCK:
         fewest = max(PLANNED_ROWS_PER_COEFFICIENT * demand(objective), 4 * TALLEST_BLOCK)
         every = max(int(objective.rows // fewest), 1)
     leap, frugal = LONGEST_LEAP if is_paired(family) else math.inf, objective.hessian_cost > 1e4
     if family.quadratic:
         return Plan(1, 1, False, math.inf, 0, leap, *objective.entries)
     sweeps = PLANNED_SWEEPS * (1 if family.convex else 4)
-    return Plan(sweeps, every, frugal, accuracy, fallback, leap, *objective.entries)
+    return Plan(sweeps, every, frugal, accuracy / objective.rows**0.5, fallback, leap, *objective.entries)
 
 
 def demand(objective: Objective) -> float:

@@ -29,7 +29,7 @@ BARRIER_REMNANT = 1e-10
 _NOTHING = np.empty((0, 0))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Estimate:
     """Fitted coefficients (fitted predictors, columns), with all that prediction needs.
 
@@ -90,6 +90,8 @@ class Solution:
     def lift(self, vectors: Floats) -> Floats:
         """Vectors (free working coefficients, k) as vectors (fitted × columns, k)."""
         problem, count = self.problem, vectors.shape[1]
+        if problem.free is None and len(problem.fitted) == 1:
+            return self.matrix.dot(vectors)
         lifted = self.matrix @ problem.padded(vectors).reshape(*problem.shape, count)
         lifted = (
             np.moveaxis(problem.released(np.moveaxis(lifted, -1, 0)), 0, -1)
@@ -138,7 +140,7 @@ def conclude(
     problem = stint.basis.problem
     point, coef, root = _last_look(stint, goal)
     matrix = stint.basis.matrix if base is None else base.matrix @ stint.basis.matrix
-    finite = problem.released(coef @ matrix.T)
+    finite = problem.released(coef.dot(matrix.T))
     if base is None or aliases is None:
         estimate = Estimate(
             "converged", problem.fitted, finite, np.zeros(len(matrix), bool), problem.size, finite

@@ -125,7 +125,7 @@ def candidates(problem: Problem) -> Iterator[Floats]:
     design, family, sample = problem.design, problem.family, problem.sample
     if sample.weights is not None and not sample.weights.any():  # All of it is separated.
         sample = replace(sample, weights=None)
-    level = sample.null_eta[problem.fitted]
+    level = sample.null_eta.take(problem.fitted)
     offset = None if sample.offset is None else sample.offset[problem.fitted]
     if family.response == "ordered":  # All move together, to where a cut that is not free is held.
         for k in 1 + np.flatnonzero(~problem.mask[1:].any(axis=1))[:1]:
@@ -140,7 +140,8 @@ def candidates(problem: Problem) -> Iterator[Floats]:
         if masked:
             return problem.intercepts * values[:, None]
         coef = np.zeros(problem.shape)
-        coef[:, : design.intercept] = values[:, None]
+        if design.intercept:
+            coef[:, 0] = values
         return coef
 
     if intercepts:
