@@ -7,6 +7,7 @@ which computes no standard errors.
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -25,7 +26,11 @@ from benchmarks.tables import Options, heading, line, milliseconds, ratio
 
 FILE_ROWS, COLUMNS, LEVELS = 1_000_000, 10, 50
 FILES = (10, 30, 100)
-ON_CLUSTER = {"Logistic, 4M × 20": (4_000_000, 20, 8), "Logistic, 1M × 100": (1_000_000, 100, 8)}
+ON_CLUSTER = {
+    "Logistic, 4M × 20": (4_000_000, 20, 8),
+    "Logistic, 10M × 20": (10_000_000, 20, 10),
+    "Logistic, 2M × 100": (2_000_000, 100, 8),
+}
 # Peak memory is the operating system's, so each fit has a process of its own.
 FIT = """
 import json, sys, time, glmkit, pyarrow.parquet
@@ -55,6 +60,7 @@ def parquet(random: np.random.Generator) -> Iterator[str]:
     try:
         for done, files in zip((0, *FILES), FILES, strict=False):
             write_files(folder, random, range(done, files), truth)
+            os.sync()  # so that writing does not compete with the fit
             output = subprocess.check_output([sys.executable, "-c", FIT, folder])
             (taken, peak, passes), rows = json.loads(output), files * FILE_ROWS
             size = sum(file.stat().st_size for file in folder.iterdir())

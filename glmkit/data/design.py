@@ -382,4 +382,10 @@ def _slab(array: NDArray[np.floating]) -> tuple[int, int, int, int, int]:
         return _ONES_SLAB
     size = array.itemsize
     column_step = array.strides[1] // size if array.ndim == 2 else 0
-    return array.__array_interface__["data"][0], array.strides[0] // size, column_step, size, width(array)
+    return (
+        array.__array_interface__["data"][0],
+        array.strides[0] // size,
+        column_step,
+        size,
+        width(array),
+    )

@@ -48,7 +48,10 @@ def standardised(problem: Problem, every_row: bool = False) -> Basis:
     if not every_row:
         extent = _extent(sample, stride)
         if stride > 1 or not problem.in_memory:  # A column may only look constant.
-            constant = np.count_nonzero(~(extent[0] < extent[1]))
+            unknown = ~(extent[0] < extent[1])
+            if problem.free is None and not design.intercept:  # It may be the caller's intercept.
+                unknown &= ~(extent[0] > 0) | (extent[0] == np.inf)
+            constant = np.count_nonzero(unknown)
             ones = design.intercept + len(design.later_ones)
             every_row = bool(constant > ones or extent[0, 0] == np.inf)  # or no row had weight
     if every_row:

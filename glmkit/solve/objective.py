@@ -143,7 +143,11 @@ class Objective:
             totals[sweep.DEVIANCE] = 2 * totals[sweep.LOSS]
         slope = problem.flat(design.gather(gradient))
         # A NaN in a row without weight reaches only the gradient.
-        loss = totals[sweep.LOSS] if math.isfinite(sum(slope.tolist()) if len(slope) < 32 else slope.sum()) else math.nan
+        loss = (
+            totals[sweep.LOSS]
+            if math.isfinite(sum(slope.tolist()) if len(slope) < 32 else slope.sum())
+            else math.nan
+        )
         earlier = state[size : size + steps].tolist() if steps else ()
         return Point(coef, loss, slope, matrix, ask, totals, checksum % 2**64, earlier, arrived)
 

@@ -68,7 +68,9 @@ def _best_of(
         rivals = [rival for start in starts if (rival := _climb(objective, home, start))]
         for point, converged in rivals:
             # A second predictor can give a spike with no top, which is not an estimate.
-            if point.loss < best.loss - same and (converged or not is_paired(objective.problem.family)):
+            if point.loss < best.loss - same and (
+                converged or not is_paired(objective.problem.family)
+            ):
                 best = point
         elsewhere = [converged for point, converged in rivals if not _is_at(home, point)]
         several |= any(elsewhere) or best is not home

@@ -43,7 +43,9 @@ def plan(objective: Objective, accuracy: float = ARRIVED) -> Plan:
     if family.quadratic:
         return Plan(1, 1, False, math.inf, 0, leap, *objective.entries)
     sweeps = PLANNED_SWEEPS * (1 if family.convex else 4)
-    return Plan(sweeps, every, frugal, accuracy / objective.rows**0.5, fallback, leap, *objective.entries)
+    return Plan(
+        sweeps, every, frugal, accuracy / objective.rows**0.5, fallback, leap, *objective.entries
+    )
 
 
 def demand(objective: Objective) -> float:
