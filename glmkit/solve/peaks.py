@@ -48,7 +48,7 @@ def _search(objective: Objective, run: Run) -> tuple[Point, bool]:
     if (many := len(present) > 2 * size) or not problem.in_memory:
         # A sample is searched first, and all the rows only if it has several peaks.
         scout = Objective(sample.take(present[_draws(len(present), (size,))]) if many else sample)
-        there = descend(scout, Goal(ROUGHLY), [problem.matrix(home.coef)])
+        there = descend(scout, Goal(), [problem.matrix(home.coef)])
         found, several = _search(scout, there)
         if there.converged and not several:
             return home, False

@@ -167,7 +167,7 @@ class Arrays(Batches):
         return self.arrays["X"].numblocks[0]
 
     def select(self, names: Sequence[str]) -> "Arrays":
-        return replace(self, names=tuple(names))
+        return self if tuple(names) == self.names else replace(self, names=tuple(names))
 
     @cached_property
     def _parts(self) -> list[tuple[Any, ...]]:
