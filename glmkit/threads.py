@@ -20,6 +20,9 @@ LONGEST_RANGE = 1e8  # Python notices Ctrl-C only between ranges.
 MOST_THREADS = 1024
 TINY_MATRIX = 8000  # entries
 
+# Read once, as OpenMP does: starting a Dask cluster sets it in the caller's process too.
+_OMP_LIMIT = os.environ.get("OMP_NUM_THREADS", "")
+
 _count: int | None = None
 _alone = ContextVar("alone", default=False)
 
@@ -27,8 +30,8 @@ _alone = ContextVar("alone", default=False)
 def set_threads(count: int | None) -> None:
     """Set how many threads a fit may use.
 
-    With None, the default, it is ``OMP_NUM_THREADS`` if that is set, and otherwise the number of
-    cores this process may run on. Results are bit-identical from run to run at a given count.
+    With None, the default, it is ``OMP_NUM_THREADS`` if that was set at import, and otherwise the
+    number of cores this process may run on. At a given count, results are bit-identical.
 
     Examples
     --------
@@ -47,8 +50,8 @@ def get_threads() -> int:
     """The number of threads a fit may use. See `set_threads`."""
     if _count is not None:
         return _count
-    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(limit):
-        return min(int(limit), MOST_THREADS)
+    if _OMP_LIMIT.isdigit() and int(_OMP_LIMIT):
+        return min(int(_OMP_LIMIT), MOST_THREADS)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

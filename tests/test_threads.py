@@ -54,6 +54,13 @@ def test_a_bad_thread_count_is_refused(count):
         glmkit.set_threads(count)
 
 
+def test_the_limit_that_a_dask_cluster_leaves_in_the_environment_is_ignored(monkeypatch):
+    glmkit.set_threads(None)
+    before = glmkit.get_threads()
+    monkeypatch.setenv("OMP_NUM_THREADS", str(before + 1))
+    assert glmkit.get_threads() == before
+
+
 def test_ctrl_c_stops_a_long_pass_at_the_next_range():
     started = []
 

@@ -1,6 +1,5 @@
 """Checks on plain arrays. Each error names the argument, and the first bad row and value."""
 
-import math
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -98,8 +97,7 @@ def one_per_row(name: str, array: NDArray[Any], rows: int, wide: bool = False) -
 def finite(name: str, values: Any, rows: int, wide: bool = False) -> Floats:
     """A finite float64 number for each row."""
     array = one_per_row(name, numbers(name, values), rows, wide).astype(np.float64, copy=False)
-    if not math.isfinite(np.vdot(array, array)):
-        require(name, np.isfinite(array), array, "must be finite and not missing")
+    require(name, np.isfinite(array), array, "must be finite and not missing")
     return array
 
 
