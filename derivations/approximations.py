@@ -97,6 +97,22 @@ APPROXIMATIONS: tuple[OnInterval | OnHalfLine, ...] = (
         low=0.0,
         high=0.02944,
     ),
+    OnInterval(
+        "ATAN",
+        "(atan(√x)/√x − 1)/x",
+        lambda x: (mp.atan(mp.sqrt(x)) / mp.sqrt(x) - 1) / x,
+        terms=12,
+        low=0.0,
+        high=0.2501,
+    ),
+    OnInterval(
+        "ERF",
+        "erf(√x)/√x − 1",
+        lambda x: mp.erf(mp.sqrt(x)) / mp.sqrt(x) - 1,
+        terms=13,
+        low=0.0,
+        high=1.0,
+    ),
     OnHalfLine(
         "ERFCX",
         "(x + ½)·exp(x²)·erfc(x)",

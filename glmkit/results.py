@@ -380,9 +380,9 @@ def compare(*fits: Fit) -> Any:
     if len(fits) < 2 or not all(isinstance(one, Fit) for one in fits):
         raise InputError("compare takes two or more fits")
     order = sorted(range(len(fits)), key=lambda k: fits[k].rank)
-    return labelling.frame(
-        refits.compare([(fits[k]._model, fits[k]._rows()) for k in order]), order
-    )
+    with serial_blas(max(one.n * one.rank for one in fits)):
+        table = refits.compare([(fits[k]._model, fits[k]._rows()) for k in order])
+    return labelling.frame(table, order)
 
 
 def _names(names: Any) -> list[str] | None:

@@ -17,22 +17,22 @@ INDENT = "    "
 
 # Where generated code imports each name from.
 _PROVIDERS = {
-    "math": "acos asin atan cos erf gamma inf nan pi sin sqrt tan",
+    "math": "acos asin cos gamma inf nan pi sin sqrt tan",
     "glmkit.kernels.bessel": "ive",
     "glmkit.kernels.coefficients": "GAUSS",
     "glmkit.kernels.cuts": "own_cuts spread_curvature spread_score",
     "glmkit.kernels.generated": "bernoulli",
-    "glmkit.kernels.elementary": "exp expm1 log log1p",
+    "glmkit.kernels.elementary": "arccot atan exp expm1 log log1p",
     "glmkit.kernels.jit": "inline",
     "glmkit.kernels.records": (
         "ClassesCode FamilyCode LinkCode OrderedCode OrderedLinkCode PairCode PairLinkCode Range"
     ),
     "glmkit.kernels.special": (
-        "digamma erfcx loggamma polygamma stirling_bend stirling_bend_rest stirling_bend_split "
-        "stirling_error stirling_slope trigamma zeta"
+        "digamma erf erfcx loggamma polygamma stirling_bend stirling_bend_rest "
+        "stirling_bend_split stirling_error stirling_slope trigamma zeta"
     ),
     "glmkit.kernels.stable": (
-        "arccot comparable complement exp_integral exp_product exprel finite_or_zero "
+        "comparable complement exp_integral exp_product exprel finite_or_zero "
         "log_gap log_ratio minus_log polynomial power_difference power_integral quotient raised "
         "scratch short_rise softmax tail weighted"
     ),

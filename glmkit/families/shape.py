@@ -29,6 +29,11 @@ def is_categorical(family: Family) -> bool:
     return family.response in ("classes", "ordered")
 
 
+def has_labels(family: Family) -> bool:
+    """A label's best fit has no loss, so its deviance needs no kernel of its own."""
+    return family.response == "binary" or is_categorical(family)
+
+
 def is_paired(family: Family) -> TypeGuard[PairFamily]:
     """Whether the response is a number whose density has a second predictor."""
     return family.predictors > 1 and isinstance(family, PairFamily)

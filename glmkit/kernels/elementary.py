@@ -1,4 +1,4 @@
-"""exp, expm1, log and log1p without calls or branches, so that a kernel's loop vectorises.
+"""Exponentials, logarithms and arctangents without calls or branches, so that loops vectorise.
 
 Each is within about one ulp, and treats subnormals, overflow, infinities and NaN as libm does.
 
@@ -106,3 +106,34 @@ def log1p(x: Value) -> Value:
     # 2⁻ᵏ, by way of 2²⁻ᵏ, which is always normal. The rounded sum only chooses k: f comes from x.
     scale = 0.25 * _power_of_two(2 * EXPONENT_BIAS + 2 - exponent)
     return _with_log_limits(total, _log_reduced(_unbiased(exponent), x * scale + (scale - 1.0)))
+
+
+def _reduce_atan(x: Value) -> tuple[Value, Value]:
+    """Write atan x = k·π/4 + atan t, with |t| ≤ ½. Returns k and atan t."""
+    size = abs(x)
+    small, large = size < 0.5, size > 2.0
+    top = where(small, size, where(large, -1.0, size - 1.0))
+    t = top / where(small, 1.0, where(large, size, size + 1.0))
+    square = t * t
+    angle = t + t * square * polynomial(square, coefficients.ATAN)
+    sign = where(x < 0.0, -1.0, 1.0)
+    return sign * where(small, 0.0, where(large, 2.0, 1.0)), sign * angle
+
+
+def _turned(eighths: Value, angle: Value) -> Value:
+    """eighths·π/4 + angle. What rounding took from π is the sine of what it left."""
+    return eighths * (math.pi / 4) + (angle + eighths * (math.sin(math.pi) / 4))
+
+
+@traced
+def atan(x: Value) -> Value:
+    """The arctangent."""
+    eighths, angle = _reduce_atan(x)
+    return _turned(eighths, angle)
+
+
+@traced
+def arccot(x: Value) -> Value:
+    """π/2 − atan x."""
+    eighths, angle = _reduce_atan(x)
+    return _turned(2.0 - eighths, -angle)

@@ -1,6 +1,6 @@
 """Special functions for kernels.
 
-`erfcx`, Stirling's error, digamma and trigamma are branch-free and vectorise. The rest are scalar.
+`erf`, `erfcx`, Stirling's error, digamma and trigamma vectorise. The rest are scalar.
 
 >>> round(float(erfcx(40.0)), 6)
 0.0141
@@ -54,6 +54,15 @@ def erfcx(x: Value) -> Value:
     """exp(x²)·erfc(x)."""
     right = _on_half_line(abs(x), fits.ERFCX, fits.ERFCX_LOW, fits.ERFCX_WIDTH) / (abs(x) + 0.5)
     return where(x < 0.0, 2.0 * _exp_of_square(x) - right, right)
+
+
+@traced
+def erf(x: Value) -> Value:
+    """The error function."""
+    square = x * x
+    near = x + x * polynomial(square, fits.ERF)
+    far = 1.0 - erfcx(abs(x)) / _exp_of_square(x)
+    return where(square < 1.0, near, far.call("llvm.copysign", x))
 
 
 @traced

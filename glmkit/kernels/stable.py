@@ -44,12 +44,6 @@ def exprel(x: float) -> float:
     return 1.0 if x == 0 else x if x == math.inf else expm1(x) / x
 
 
-@jit.inline
-def arccot(x: float) -> float:
-    """π/2 − atan x."""
-    return math.atan2(1.0, x)
-
-
 @_intrinsic
 def _product_error(context: Any, a: Any, b: Any) -> Any:
     """What rounding takes from a·b."""

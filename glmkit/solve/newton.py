@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmkit.aliases import Floats
-from glmkit.families.shape import is_paired
+from glmkit.families.shape import has_labels, is_paired
 from glmkit.kernels import sweep
 from glmkit.kernels.approach import LONGEST_STEP, shortening
 from glmkit.solve import schedule
@@ -19,6 +19,8 @@ from glmkit.solve.objective import EPSILON, Ask, Metric, Objective, Point
 TOLERANCE = 5e-7
 # With a cheap Hessian, the last step is trusted to gain up to this factor without being checked.
 LAST_STEP_GAIN = 30
+# Labels' report is cheap, so it is made on any pass that may end within this many tolerances.
+NEARLY_LAST = 3
 # A diverging coefficient has a tiny decrement but keeps moving, by more than this share of itself.
 SETTLED = 1e-5
 # After a step of this share, the information and the report from before it still hold.
@@ -188,7 +190,9 @@ def _next_ask(
         if goal.information:
             return Ask(1, expected=True, report=goal.report)
         return Ask(stride, report=goal.report)
-    return Ask(1 if distance <= 1 or not model.faithful else stride)
+    maybe_last = remaining <= NEARLY_LAST and has_labels(family) and not goal.information
+    stride = 1 if distance <= 1 or not model.faithful else stride
+    return Ask(stride, report=goal.report and maybe_last)
 
 
 def noise(objective: Objective, point: Point, model: Model | None) -> float:

@@ -14,7 +14,7 @@ from glmkit.aliases import Floats
 from glmkit.caching import cached_property
 from glmkit.data.design import Design
 from glmkit.families import Family
-from glmkit.families.shape import is_categorical
+from glmkit.families.shape import has_labels
 from glmkit.kernels import blocks, sweep
 from glmkit.kernels.approach import NO_STEPS, VECTORS, Plan, approach_and_sweep
 from glmkit.kernels.simd import STRIP, TILE
@@ -139,15 +139,11 @@ class Objective:
             problem.assemble([design.gather_matrix(h) for h in hessian]) if ask.stride else None
         )
         totals = sums.tolist()
-        if _has_labels(problem.family):
+        if has_labels(problem.family):
             totals[sweep.DEVIANCE] = 2 * totals[sweep.LOSS]
         slope = problem.flat(design.gather(gradient))
         # A NaN in a row without weight reaches only the gradient.
-        loss = (
-            totals[sweep.LOSS]
-            if math.isfinite(sum(slope.tolist()) if len(slope) < 32 else slope.sum())
-            else math.nan
-        )
+        loss = totals[sweep.LOSS] if math.isfinite(np.add.reduce(slope)) else math.nan
         earlier = state[size : size + steps].tolist() if steps else ()
         return Point(coef, loss, slope, matrix, ask, totals, checksum % 2**64, earlier, arrived)
 
@@ -158,18 +154,13 @@ def _plain_entries(predictors: int, columns: int) -> tuple[NDArray[np.int64], Fl
     return np.column_stack([flat, *divmod(flat, columns)]), np.ones(len(flat))
 
 
-def _has_labels(family: Family) -> bool:
-    """A label's best fit has no loss, so its deviance needs no kernel of its own."""
-    return family.response == "binary" or is_categorical(family)
-
-
 def _sweep(block: Block, stored: Floats, ask: Ask, every: int, state: Floats) -> tuple[Any, ...]:
     """What the kernel returns, the sums, and the stored columns' gradient and Hessians."""
     design, family, response = block.design, block.family, block.response
     request = sweep.Request(
         family.score.address,
         (family.expected if ask.expected else family.observed).address if ask.stride else 0,
-        family.misfit.address if ask.report and not _has_labels(family) else 0,
+        family.misfit.address if ask.report and not has_labels(family) else 0,
         ask.report,
         every,
         every * ask.stride,

@@ -39,6 +39,9 @@ VECTORISED = [
     (elementary.expm1, mp.expm1, EXPONENTS, 1.5),
     (elementary.log, mp.log, POSITIVE, 1.0),
     (elementary.log1p, mp.log1p, np.r_[POSITIVE, -SMALL, -rng.uniform(0, 1, 400), 1.7e308], 1.5),
+    (elementary.atan, mp.atan, np.r_[POSITIVE, -POSITIVE], 1.5),
+    (elementary.arccot, lambda x: mp.atan2(1, x), np.r_[POSITIVE, -POSITIVE], 2),
+    (special.erf, mp.erf, np.r_[QUANTILES, MODERATE, SMALL], 1.5),
     (special.erfcx, lambda x: mp.exp(x * x) * mp.erfc(x), np.r_[QUANTILES, MODERATE], 4),
     (special.stirling_error, stirling_error, np.r_[MODERATE, SMALL], 6),
     (special.trigamma, lambda x: mp.polygamma(1, x), np.r_[MODERATE, SMALL], 4),
@@ -59,15 +62,17 @@ def test_a_loop_vectorises_and_matches_mpmath(function, exact, points, limit):
     assert re.search(r"fmul.* <\d+ x double>", loop.inspect_llvm(loop.signatures[0]))
 
 
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p"])
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "atan"])
 def test_limits_and_invalid_arguments_are_as_in_numpy(name):
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(LIMITS)
     np.testing.assert_allclose(getattr(elementary, name)(LIMITS), expected, rtol=1e-15)
 
 
-def test_limits_of_erfcx_are_as_in_scipy():
-    np.testing.assert_allclose(special.erfcx(LIMITS), scipy.special.erfcx(LIMITS), rtol=1e-14)
+@pytest.mark.parametrize("name", ["erf", "erfcx"])
+def test_limits_of_the_error_functions_are_as_in_scipy(name):
+    expected = getattr(scipy.special, name)(LIMITS)
+    np.testing.assert_allclose(getattr(special, name)(LIMITS), expected, rtol=1e-14)
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
 """
 
 import math
-from math import atan, erf, inf, nan, pi, sqrt
+from math import inf, nan, pi, sqrt
 
-from glmkit.kernels.elementary import exp, expm1, log, log1p
+from glmkit.kernels.elementary import arccot, atan, exp, expm1, log, log1p
 from glmkit.kernels.generated.inverse_links import (
     mean_by_cauchit,
     mean_by_cloglog,
@@ -17,16 +17,8 @@ from glmkit.kernels.generated.inverse_links import (
 )
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import FamilyCode, LinkCode, Range
-from glmkit.kernels.special import erfcx
-from glmkit.kernels.stable import (
-    arccot,
-    comparable,
-    exprel,
-    log_ratio,
-    polynomial,
-    quotient,
-    weighted,
-)
+from glmkit.kernels.special import erf, erfcx
+from glmkit.kernels.stable import comparable, exprel, log_ratio, polynomial, quotient, weighted
 
 # mypy: allow-untyped-defs
 # fmt: off

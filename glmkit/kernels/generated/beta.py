@@ -3,12 +3,13 @@
 Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
 """
 
-from math import atan, erf, inf, pi, sqrt
+from math import inf, pi, sqrt
 
-from glmkit.kernels.elementary import exp, expm1, log
+from glmkit.kernels.elementary import arccot, atan, exp, expm1, log
 from glmkit.kernels.jit import inline
 from glmkit.kernels.records import PairCode, PairLinkCode, Range
 from glmkit.kernels.special import (
+    erf,
     erfcx,
     stirling_bend,
     stirling_bend_rest,
@@ -16,7 +17,7 @@ from glmkit.kernels.special import (
     stirling_error,
     stirling_slope,
 )
-from glmkit.kernels.stable import arccot, exprel, log_gap, log_ratio, polynomial, quotient
+from glmkit.kernels.stable import exprel, log_gap, log_ratio, polynomial, quotient
 
 # mypy: allow-untyped-defs
 # fmt: off

@@ -3,12 +3,11 @@
 Generated from the catalogue. Do not edit: run `python -m glmkit.regenerate`.
 """
 
-from math import erf, pi, sqrt
+from math import pi, sqrt
 
-from glmkit.kernels.elementary import exp, expm1
+from glmkit.kernels.elementary import arccot, exp, expm1
 from glmkit.kernels.jit import inline
-from glmkit.kernels.special import erfcx
-from glmkit.kernels.stable import arccot
+from glmkit.kernels.special import erf, erfcx
 
 # mypy: allow-untyped-defs
 # fmt: off
