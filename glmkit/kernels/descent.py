@@ -11,6 +11,8 @@ from glmkit.kernels.jit import entry, inline, inner, summing
 
 # Where plain sweeps are slow, overshooting each coordinate's minimum by this factor is faster.
 RELAXATION, PLAIN_SWEEPS = 1.5, 3
+# A move costs a row of the Hessian, so it waits until it gains this share of the average one.
+WORTHWHILE = 0.5
 MOST_ROUNDS = 30
 ENOUGH = 1e-3  # A round that adds less than this share to the model's fall is the last.
 TIE = 1e-11  # A coefficient that is pushed only this share harder than the lasso holds it stays.
@@ -108,9 +110,9 @@ def descend(
     True if less than `accuracy` seems left to gain, and the last sweep gained under `slightest`.
     """
     ridge, lasso, lower, upper, members, starts = penalty
-    last = 0.0
+    last = worthwhile = 0.0
     for sweep in range(sweeps):
-        fall = 0.0
+        fall, movable = 0.0, 0
         for g in range(len(starts) - 1):
             j = members[starts[g]]
             if starts[g + 1] > starts[g] + 1:
@@ -121,12 +123,14 @@ def descend(
                 curvature, pull = own + ridge[j], own * z[j] - slope[j]
                 value = math.copysign(max(abs(pull) - lasso[j], 0.0), pull) / curvature
                 value = min(max(value, lower[j]), upper[j]) + 0.0  # which is never -0.0
-                fall += curvature * (value - z[j]) ** 2
-                _move(hessian, z, slope, j, value)
+                gain = curvature * (value - z[j]) ** 2
+                fall, movable = fall + gain, movable + (gain > 0)
+                if gain >= worthwhile or value == 0.0:
+                    _move(hessian, z, slope, j, value)
         # The falls shrink about geometrically, so what is left is the sum of that series.
         if fall == 0.0 or (fall < min(last, slightest) and fall * last / (last - fall) < accuracy):
             return True
-        last = fall
+        last, worthwhile = fall, WORTHWHILE * fall / max(movable, 1)
     return False
 
 

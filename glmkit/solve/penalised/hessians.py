@@ -24,8 +24,8 @@ from glmkit.threads import over_rows
 # Conjugate gradients stop at this share of the first residual. Newton does the rest.
 RESIDUAL = 0.02
 PROXIMAL_STEPS = 4
-# A sweep of coordinate descent costs about as much as a factorisation of this many columns.
-SWEEPS_PER_COLUMN = 1 / 15
+# A factorisation costs about as much as this many sweeps of coordinate descent for each column.
+SWEEPS_PER_COLUMN = 1 / 7
 HEADROOM = 4  # A path aims at this many times the accuracy that its inner steps do.
 # The least eigenvalue is measured again once the support has grown so much, or after so many steps.
 SUPPORT_GROWTH, MOST_USES = 1.3, 40
