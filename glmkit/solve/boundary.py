@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmkit.aliases import Floats
+from glmkit.errors import ConvergenceError
+from glmkit.families import Family
 from glmkit.solve.basis import Basis
 from glmkit.solve.newton import TOLERANCE, Goal
 from glmkit.solve.problem import Block, Problem
@@ -67,6 +69,16 @@ def follow_barrier(base: Basis) -> Stint | None:
         path.append(stint.coef)
     working = stint.basis.problem.map(_Nudged.undone)
     return Stint(replace(stint.basis, problem=working), stint.run, on_boundary=True)
+
+
+def require_finite_edge(family: Family) -> None:
+    """Explain a run that was stopped by an edge where the mean is infinite. No barrier helps."""
+    for edge in filter(np.isfinite, family.eta_range) if family.predictors == 1 else ():
+        if np.isinf(family.mean(np.array([[edge]]))).any():
+            raise ConvergenceError(
+                f"the {family.name} fit did not converge: its steps lead to η = {edge:g} for some "
+                f"row, where the {family.link} link makes the mean infinite. Use the log link"
+            )
 
 
 def goal(nudge: float) -> Goal:

@@ -101,6 +101,7 @@ def _respecting_edge(base: Basis, stint: Stint, goal: Goal) -> Stint:
     """The stint itself if the edge did not stop it, and otherwise the constrained optimum."""
     if not stint.settled and stint.run.blocked:
         if (barrier := boundary.follow_barrier(base)) is None:
+            boundary.require_finite_edge(base.problem.family)
             raise _failure(base.problem)
         # The edge may only have been in the way of an optimum inside.
         stint = advance(base, [barrier.coef], goal)

@@ -74,3 +74,11 @@ def test_separation_beside_a_boundary():
     with pytest.warns(glmkit.SeparationWarning):
         fit = glmkit.fit(X, y, family="bernoulli", link="log")
     assert_allclose(fit.coef, [np.log(0.5), np.log(2), -np.inf])
+
+
+@pytest.mark.parametrize("alpha", [0.0, 1e-3])
+def test_an_optimum_at_an_infinite_mean_is_named(alpha):
+    # Weighted least squares on 1/y, which this fit is, would make the first η negative.
+    x, y = [0, 1, 2, 3, 9], [1, 2, 5, 50, 0.1]
+    with pytest.raises(glmkit.ConvergenceError, match="makes the mean infinite"):
+        glmkit.fit(x, y, family="inverse_gaussian", link="inverse", alpha=alpha)

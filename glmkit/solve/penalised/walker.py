@@ -228,6 +228,8 @@ class Walker:
             if run.converged:
                 return run, boundary.touches(self.problem, self.problem.matrix(run.coef))
             return replace(barrier, coef=barrier.point.coef), True
+        if run.blocked:
+            boundary.require_finite_edge(self.problem.family)
         raise ConvergenceError(
             "the penalised fit did not converge. If bounded, unpenalised columns separate the "
             "data, there is no optimum: penalise them"
