@@ -208,10 +208,8 @@ class Design:
         self, product: Any, values: Floats, shape: tuple[int, ...], start: int, stop: int
     ) -> Floats:
         """A product's sums (*shape, stored columns) over some rows."""
-        out, memory = (
-            np.zeros((*shape, self.stored + TILE)),
-            blocks.workspace(self.storage, len(values)),
-        )
+        out = np.zeros((*shape, self.stored + TILE))
+        memory = blocks.workspace(self.storage, len(values))
         product(self.storage, memory, start, stop, values, out)
         return out[..., : self.stored]
 
@@ -382,10 +380,4 @@ def _slab(array: NDArray[np.floating]) -> tuple[int, int, int, int, int]:
         return _ONES_SLAB
     size = array.itemsize
     column_step = array.strides[1] // size if array.ndim == 2 else 0
-    return (
-        array.__array_interface__["data"][0],
-        array.strides[0] // size,
-        column_step,
-        size,
-        width(array),
-    )
+    return array.ctypes.data, array.strides[0] // size, column_step, size, width(array)

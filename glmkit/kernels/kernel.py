@@ -98,10 +98,8 @@ class Kernel:
         # Globals, because numba would key a closure on a pickle that differs in every process.
         bound = types.FunctionType(loop.__code__, globals() | names)
         # Cached code imports its module by name, so an exported twin must not share its entry.
-        digest = hashlib.sha1(f"{source.__module__}{_fingerprint(source)}".encode()).hexdigest()[
-            :16
-        ]
-        bound.__qualname__ = f"{source.__name__}_{digest}"
+        digest = hashlib.sha1(f"{source.__module__}{_fingerprint(source)}".encode())
+        bound.__qualname__ = f"{source.__name__}_{digest.hexdigest()[:16]}"
         return jit.cached(functools.partial(numba.cfunc, SIGNATURE), bound)
 
     @functools.cached_property

@@ -40,14 +40,7 @@ def maximise(
     basis, start, losses, peak = bases.standardised(problem), None, [], None
     if not (firth or np.count_nonzero(basis.cancelled >= bases.HEAVY_CENTRING)):
         guesses = [] if guess is None else [basis.working(guess)]
-        quick = Stint(
-            basis,
-            descend(
-                Objective(basis.problem),
-                Goal(report=True, information=information, wary=True),
-                guesses,
-            ),
-        )
+        quick = Stint(basis, descend(Objective(basis.problem), goal._replace(wary=True), guesses))
         losses, reached = quick.run.losses, _working(quick)
         collapse.require_spread(basis.problem, reached)
         if quick.settled and not boundary.touches(basis.problem, reached):

@@ -109,10 +109,8 @@ def _starts(
     if is_paired(block.family):  # With fewer rows than this, the variance usually collapses.
         sizes = [max(size, 3 * block.size) for size in sizes[::2]]
     sizes = [min(size, max(len(present) * 3 // 4, 1)) for size in sizes]
-    drawn, ends = (
-        block.take(present[_draws(len(present), tuple(sizes), seed)]),
-        np.cumsum(sizes).tolist(),
-    )
+    drawn = block.take(present[_draws(len(present), tuple(sizes), seed)])
+    ends = np.cumsum(sizes).tolist()
     few, level = Objective(drawn), block.flat(next(candidates(block)))
 
     def fit(k: int) -> Floats | None:

@@ -63,9 +63,7 @@ def walk(setup: Setup, alphas: Sequence[float], precise: bool) -> Iterator[Stop]
 def _screened(setup: Setup, stages: list[tuple[float, bool]], objective: float) -> Iterator[Stop]:
     problem, coef = setup.problem, setup.start
     pressure = _pressure(setup, setup.gradient)
-    entries = len(coef) * max(
-        problem.sample.design.rows, problem.shape[1]
-    )  # for each alpha in a batch
+    entries = len(coef) * max(problem.sample.design.rows, problem.shape[1])  # for each alpha
     length = longest = int(np.clip(BATCH_ENTRIES // entries, 1, LONGEST_BATCH))
     held = np.zeros(problem.shape[1], bool)  # the columns of a try that failed
     entering = 0.0  # columns for each alpha
