@@ -39,7 +39,7 @@ def fit(
     cov: str | None = "model",
     cluster: Any = None,
     firth: bool = False,
-    alpha: float = 0.0,
+    alpha: float | None = None,
     l1_ratio: float = 0.0,
     standardize: bool = True,
     penalty_factor: Any = None,
@@ -78,7 +78,7 @@ def fit(
         Penalise by half the log-determinant of the information. The estimate is then always finite.
     alpha, l1_ratio : float
         Minimise deviance / (2 Σ weights) + alpha · (l1_ratio · ‖b‖₁ + (1 − l1_ratio) / 2 · ‖b‖²),
-        where b leaves out the intercept. A penalised fit has no standard errors.
+        where b leaves out the intercept. No alpha means 0. A penalised fit has no standard errors.
     standardize : bool
         Penalise the coefficients as if each column had a standard deviation of 1.
     penalty_factor : dict or array, optional
@@ -115,7 +115,9 @@ def fit(
     estimates_theta = theta.is_estimated(chosen, dispersion)
     cov = covariance.check_kind(cov, cluster is not None, estimates_theta or chosen.predictors == 1)
     settings = Settings(l1_ratio, standardize, penalty_factor, groups, bounds)
-    penalised = settings.apply_at(alpha)
+    if alpha is None and l1_ratio:
+        raise InputError("l1_ratio= shapes a penalty, so it needs alpha=. To choose one, use cv")
+    penalised = settings.apply_at(alpha := 0.0 if alpha is None else alpha)
     _check_method(chosen, solver, firth, penalised, cov)
     extras = {"weights": weights, "frequency": frequency, "offset": offset, "trials": trials}
     call = Call.of(X, y, data, intercept, extras | {"cluster": cluster}, context, dispersion)

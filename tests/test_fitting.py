@@ -125,3 +125,17 @@ def test_a_model_too_large_for_memory_is_refused_with_its_size():
         glmkit.ModelTooLargeError, match=r"3,000,001 coefficients needs about .* GB"
     ):
         glmkit.fit(X, np.arange(10), family="poisson")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"l1_ratio": 1}, "needs alpha="),
+        ({"cluster": ["x", "g"]}, "takes one column"),
+        ({"link": "probit"}, "It comes with 'log'"),
+    ],
+)
+def test_an_option_that_cannot_be_honoured_is_refused(options, message):
+    table = {"y": [0, 1, 0, 2], "x": [1, 2, 3, 4], "g": list("aabb")}
+    with pytest.raises(glmkit.InputError, match=message):
+        glmkit.fit("y ~ x", table, family="poisson", **options)

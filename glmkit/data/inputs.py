@@ -59,6 +59,8 @@ class Call:
             raise InputError("pass either X and y, or a formula and its data")
         if isinstance(X, str) and not intercept:
             raise InputError("intercept=False is for arrays: in a formula, write 'y ~ 0 + x'")
+        if context and not isinstance(X, str):
+            raise InputError("context= gives names to a formula, and X is not one")
         if isinstance(X, str) and context is None and (frame := outside_caller()[0]):
             context = ChainMap(frame.f_locals, frame.f_globals)
         extras = {name: value for name, value in extras.items() if value is not None}

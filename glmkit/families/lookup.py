@@ -109,7 +109,15 @@ def _resolve(family: Any, link: Any, second: bool) -> Family:
         raise InputError(f"the {code.name} family has only the {offered}; got {link!r}")
     if isinstance(link, str):
         _check_name("link", link, [*symbolic.load("links").LINKS, "canonical"])
-    return custom.generate(spec.family, link, constants, second)
+    try:
+        return custom.generate(spec.family, link, constants, second)
+    except symbolic.load().DerivationError as error:
+        if not (isinstance(spec.family, str) and isinstance(link, str)):
+            raise
+        raise InputError(
+            f"the {spec.family} family has no accurate kernels under the {link} link. "
+            f"It comes with {', '.join(map(repr, code_of(spec.family, second).links))}"
+        ) from error
 
 
 _resolve_names = functools.lru_cache(custom.REMEMBERED)(_resolve)

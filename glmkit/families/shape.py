@@ -152,6 +152,13 @@ def null_eta(
     return np.array([family.rough_start(total / weights.sum())])
 
 
+def mean_ends(family: Family) -> tuple[float, float]:
+    """The ends of the support, between which every mean lies."""
+    if isinstance(family, ScalarFamily | PairFamily):
+        return family.code.support.low, family.code.support.high
+    return 0.0, 1.0
+
+
 def mean_jacobian(family: Family, eta: Floats, dispersion: float) -> Floats:
     """The derivatives (means, predictors, rows) of `family.mean`, which are 0 in a limit."""
     if family.response == "classes":  # Under the canonical link these are the curvature.

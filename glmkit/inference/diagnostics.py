@@ -27,10 +27,10 @@ def eta(model: Model, training: Training) -> Floats:
     return shape.bounded(model.family, model.eta(training.rows))
 
 
-def _require_one_mean(model: Model, purpose: str) -> None:
+def _require_one_mean(model: Model, purpose: str, advice: str = "") -> None:
     if model.outcomes is not None:
         raise InputError(
-            f"the {model.family.name} family has no {purpose}, as it has no single mean"
+            f"the {model.family.name} family has no {purpose}, as it has no single mean{advice}"
         )
 
 
@@ -74,7 +74,7 @@ def _any_residuals(model: Model, training: Training, kind: str, seed: Any) -> Fl
         return (y == np.arange(len(mean))[:, None] if model.outcomes else y) - mean
     if kind == "quantile" and family.response != "classes":
         return _quantile_residuals(model, training, linear, seed)[None]
-    _require_one_mean(model, f"{kind} residuals")
+    _require_one_mean(model, f"{kind} residuals", ". Ask for the 'response' kind")
     # The score says on which side of its fit a row is, even where T(y) is not y.
     side = -np.sign(family.evaluate(family.score, linear, y)[1] * model.mean_jacobian(linear)[0, 0])
     squares = goodness.unit_misfit(family, linear, y)[MISFITS.index(kind)]

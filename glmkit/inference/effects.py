@@ -17,7 +17,7 @@ from glmkit.caching import cached_property
 from glmkit.data.coding import ArrayCoding, Rows
 from glmkit.data.columns import Coded
 from glmkit.errors import DataChangedError, InputError, warn
-from glmkit.families.shape import is_paired
+from glmkit.families.shape import is_paired, mean_ends
 from glmkit.inference import wald
 from glmkit.inference.main_effects import Average, MainEffects
 from glmkit.model import Model, Training
@@ -188,7 +188,8 @@ def marginal_effects(
         for name in variables
         for contrast, effect in scenarios.effects(name)
     }
-    return list(found), _table(scenarios.model, list(found.values()), level)
+    estimate, se = _with_errors(scenarios.model, list(found.values()))
+    return list(found), wald.columns(estimate, se, scenarios.model.df_tests, level)
 
 
 @np.errstate(all="ignore")
@@ -205,15 +206,17 @@ def adjusted_predictions(
             f"there must be from 1 to {MOST_SETTINGS:,} combinations, not {count:,.0f}"
         )
     keys = list(product(*grids))
-    table = _table(scenarios.model, scenarios.averages(list(settings), keys), level)
-    return keys, {name: table[name] for name in ("estimate", "se", "lower", "upper")}
+    model = scenarios.model
+    estimate, se = _with_errors(model, scenarios.averages(list(settings), keys))
+    lower, upper = wald.limits_between(mean_ends(model.family), estimate, se, model.df_tests, level)
+    return keys, {"estimate": estimate, "se": se, "lower": lower, "upper": upper}
 
 
-def _table(model: Model, averages: list[Average], level: float) -> dict[str, Floats]:
+def _with_errors(model: Model, averages: list[Average]) -> tuple[Floats, Floats]:
     estimate = np.concatenate([average.value for average in averages])
     gradient = np.concatenate([average.gradient for average in averages])
     se = np.full(len(estimate), np.nan)
     if model.cov_root is not None:
         known = np.isfinite(estimate)
         se[known] = np.linalg.norm(gradient[known] @ model.cov_root, axis=1)
-    return wald.columns(estimate, np.where(se > 0, se, np.nan), model.df_tests, level)
+    return estimate, np.where(se > 0, se, np.nan)

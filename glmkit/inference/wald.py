@@ -57,6 +57,25 @@ def limits(estimate: Floats, se: Floats, df: float | None, level: float) -> tupl
 
 
 @np.errstate(all="ignore")
+def limits_between(
+    ends: tuple[float, float], estimate: Floats, se: Floats, df: float | None, level: float
+) -> tuple[Floats, Floats]:
+    """An interval on the scale of log((x − low) / (high − x)), mapped back to lie between the ends.
+
+    An infinite end drops out of that scale. An estimate not between them gets the plain interval.
+    """
+    below, above = 1 / (estimate - ends[0]), 1 / (ends[1] - estimate)
+    slope, inside = below + above, (ends[0] < estimate) & (estimate < ends[1])
+
+    def moved(width: Floats) -> Floats:
+        move = 1 / (slope / np.expm1(width * slope) + above)
+        return np.where(inside & (slope > 0), np.clip(estimate + move, *ends), estimate + width)
+
+    width = critical_value(level, df) * se
+    return moved(-width), moved(width)
+
+
+@np.errstate(all="ignore")
 def columns(estimate: Floats, se: Floats, df: float | None, level: float) -> dict[str, Floats]:
     """The usual table: each estimate, its test against 0, and its interval."""
     from scipy import special

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 if find_spec("matplotlib") is None:
-    raise ImportError("glmkit.plot needs matplotlib: pip install 'glmkit[plot]'")
+    raise ImportError("glmkit.plot needs matplotlib: pip install matplotlib")
 
 from glmkit.plot.boundaries import boundary
 from glmkit.plot.canvas import Drawing

@@ -133,10 +133,9 @@ def _better_peak(stint: Stint) -> Floats | None:
 
 def _failure(problem: Problem) -> ConvergenceError:
     family = problem.family
+    advice = ". Fewer terms in dispersion= may help" if is_paired(family) else ""
     return ConvergenceError(
         f"the {family.name} fit with the {family.link} link did not converge. Its likelihood may "
         "have no maximum on this data: look for a group whose responses all lie at an end of the "
-        "support, or whose average the link cannot reach"
-        + ". Fewer terms in dispersion= may help"
-        * is_paired(family)
+        f"support, or whose average the link cannot reach{advice}"
     )

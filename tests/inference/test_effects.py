@@ -43,6 +43,14 @@ def test_a_grid_of_settings_can_fix_the_exposure():
     assert_close(result.adjusted_predictions(cell)[BOTH], result.predict(cell, se=True)[BOTH])
 
 
+@pytest.mark.parametrize("family", ["bernoulli", "poisson", "gaussian", "multinomial"])
+def test_with_one_variable_an_adjusted_interval_is_that_of_the_prediction(family):
+    result, cell = glmkit.fit("low ~ lwt", data("birthwt"), family=family), {"lwt": [60, 400]}
+    adjusted, plain = result.adjusted_predictions(cell), result.predict(cell, se=True)
+    for end in ("lower", "upper"):
+        assert_close(adjusted[end], plain[end].to_numpy().ravel())
+
+
 def test_rows_without_weight_do_not_count():
     frame = data("quine").assign(w=lambda d: d.index % 3)
     kept = fit("quasi", frame[frame.w > 0], weights="w")

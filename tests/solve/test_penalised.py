@@ -313,3 +313,23 @@ def test_a_penalised_fit_offers_no_tests(ask):
     assert fit.se is None
     with pytest.raises(glmkit.InputError, match="penalised"):
         ask(fit)
+
+
+@pytest.mark.parametrize("formed", [True, False])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_loss_that_is_not_convex_reaches_its_optimum(seed, formed, monkeypatch):
+    if not formed:
+        monkeypatch.setattr("glmkit.solve.penalised.objective.LARGEST_MATRIX", 0)
+    random, alpha = np.random.default_rng(seed), 1e-4
+    X = random.normal(size=(60, 5))
+    sign, Z = np.sign(X[:, 0] - X[:, 1] + random.normal(size=60)), np.c_[np.ones(60), X]
+
+    def gradient(coef):
+        margin = sign * (Z @ coef)
+        pulls = sign / (1 + margin**2) / np.arctan2(1, -margin)
+        return alpha * np.r_[0, coef[1:]] - Z.T @ pulls / 60
+
+    options = {"family": "bernoulli", "link": "cauchit", "standardize": False}
+    coef = glmkit.fit(X, sign > 0, alpha=alpha, **options).coef
+    exact = optimize.root(gradient, coef, tol=1e-13).x
+    assert_allclose(coef, exact, rtol=1e-5, atol=1e-6 * np.abs(exact).max())

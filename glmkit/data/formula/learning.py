@@ -268,6 +268,8 @@ def _constant(name: str, value: Any, rows: int | None) -> Any:
 def read_extras(extras: Mapping[str, Any], table: Table) -> tuple[dict[str, Column], Mask | None]:
     columns, kept = {}, None
     for name, given in extras.items():
+        if _are_names(given, table):
+            raise InputError(f"{name} takes one column, not {given}: combine them into one")
         is_name = isinstance(given, str)
         values = np.full(table.rows, given) if isinstance(given, numbers.Real) else given
         column = table.read([given])[given] if is_name else table.beside(name, values)
@@ -281,6 +283,11 @@ def read_extras(extras: Mapping[str, Any], table: Table) -> tuple[dict[str, Colu
             raise InputError(f"{name} must be numbers, not text or dates")
         columns[name] = column
     return columns, kept
+
+
+def _are_names(given: Any, table: Table) -> bool:
+    misfits = isinstance(given, list | tuple) and 0 < len(given) != table.rows
+    return misfits and all(isinstance(one, str) and one in table.names for one in given)
 
 
 def finish_extra(

@@ -75,16 +75,15 @@ def open_table(data: Any) -> Table:
     if isinstance(frame, nw.DataFrame):
         names = tuple(frame.columns)
         return Table(names, len(frame), None, lambda at: frame.get_column(names[at]).to_native())
-    advice = ""
     if (
         isinstance(frame, nw.LazyFrame)
         or isinstance(data, str | os.PathLike)
         or hasattr(data, "scanner")
     ):
-        advice = ". This needs all the rows in memory: collect it first"
+        raise InputError("this needs all the data in memory: read or collect it first")
     raise InputError(
         "data must be a pandas, polars or Arrow table or a dict of columns, "
-        f"not {type(data).__name__}{advice}"
+        f"not {type(data).__name__}"
     )
 
 

@@ -75,6 +75,13 @@ class Conditioning:
         return size <= SUPPORT_GROWTH * self.size and self.uses <= MOST_USES
 
 
+def _bfgs(step: Floats, change: Floats, foreseen: Floats) -> list[tuple[Floats, Floats]]:
+    """The update Aᵀ B that makes a Hessian foresee the change, unless none keeps it definite."""
+    pair = np.array([change, foreseen])
+    bends = pair @ step
+    return [(pair, pair * ([1, -1] / bends)[:, None])] if bends.min() > 0 else []
+
+
 class Formed:
     """The Hessian as a matrix, which BFGS updates keep useful as the coefficients move."""
 
@@ -88,10 +95,7 @@ class Formed:
         return self.matrix @ vector
 
     def learn(self, step: Floats, change: Floats) -> None:
-        expected = self.matrix @ step
-        if step @ change > 0 and step @ expected > 0:
-            pair = np.array([change, expected])
-            scaled = pair * ([1, -1] / (pair @ step))[:, None]
+        for pair, scaled in _bfgs(step, change, self.times(step)):
             blas.dgemm(1.0, pair.T, scaled, 1.0, self.matrix.T, overwrite_c=True)
 
     def settle(self, z: Floats, slope: Floats, penalty: Penalty) -> bool:
@@ -129,14 +133,18 @@ class Implicit:
     def __init__(self, problem: Problem, coef: Floats, expected: bool) -> None:
         self.problem, self.expected = problem.map(_held_at, coef), expected
         self.stretch = 1.0  # how much the diagonal understates the Hessian
+        self.updates: list[tuple[Floats, Floats]] = []
 
     def times(self, vector: Floats) -> Floats:
         problem, design = self.problem, self.problem.design
         stored = design.stored_coef(problem.matrix(vector))
-        return problem.flat(design.gather(problem.total(_hessian_times, stored, self.expected)))
+        product = problem.flat(design.gather(problem.total(_hessian_times, stored, self.expected)))
+        return sum((scaled @ vector @ pair for pair, scaled in self.updates), product)
 
     def learn(self, step: Floats, change: Floats) -> None:
-        """Each point has its own Hessian, so there is nothing to learn."""
+        """Each point has its own Hessian, so only the expected one has anything to learn."""
+        if self.expected:
+            self.updates += _bfgs(step, change, self.times(step))
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:

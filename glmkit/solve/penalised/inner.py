@@ -1,11 +1,13 @@
 """Newton's step under a penalty: the minimum of a quadratic model plus that penalty."""
 
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from glmkit.aliases import Floats
 from glmkit.kernels.descent import ENOUGH, MOST_ROUNDS
+from glmkit.solve.cholesky import MEMORY
 from glmkit.solve.penalised.hessians import Bend, Formed, Implicit
 from glmkit.solve.penalised.penalty import Penalty
 
@@ -21,9 +23,11 @@ class ProximalMetric:
     accuracy: float = 0.0
     guess: Floats | None = None
     well_conditioned: bool = True
+    lessons: deque[tuple[Floats, Floats]] = field(default_factory=lambda: deque(maxlen=MEMORY))
 
     def learn(self, step: Floats, change: Floats) -> None:
         self.hessian.learn(step, change)
+        self.lessons.append((step, change))
 
     def step(self, coef: Floats, gradient: Floats) -> tuple[Floats, float]:
         penalty, z, slope = self.penalty, coef.copy(), gradient.copy()

@@ -34,7 +34,7 @@ class PenalisedObjective(Objective):
     ) -> None:
         super().__init__(problem, every)
         self.penalty, self.accuracy, self.anchor, self.guess = penalty, accuracy, anchor, guess
-        self.conditioning = conditioning
+        self.conditioning, self.exact = conditioning, problem.family.convex
         size = len(problem.fitted) * problem.design.stored
         cost = self.hessian_cost + self.factor_cost
         self.formed = size <= LARGEST_MATRIX and (
@@ -69,7 +69,11 @@ class PenalisedObjective(Objective):
 
     def metric(self, point: Point, last: Any) -> tuple[Metric, bool]:
         hessian = Formed(point.hessian, self.conditioning) if self.formed else point.hessian()
-        return self.proximal(hessian, first=last is None), True
+        metric = self.proximal(hessian, first=last is None)
+        # The expected curvature can be far from the loss's own, so recent steps correct it.
+        for step, change in last.lessons if last and not self.exact else ():
+            metric.learn(step, change)
+        return metric, True
 
     def proximal(self, hessian: Formed | Implicit, first: bool = True) -> ProximalMetric:
         return ProximalMetric(hessian, self.penalty, self.accuracy, self.guess if first else None)

@@ -29,6 +29,7 @@ from glmkit.solve.starts import from_sample
 MOST_STINTS = 20
 ANCHOR_FALL = 1e-3  # A parabola is anchored again once the objective has fallen to this share.
 LOSS_OVER_OBJECTIVE = 1e6  # Beyond this, the loss's rounding would show in the objective.
+GUIDED = 100  # A step from the expected curvature may understate the error by this factor.
 NEGLIGIBLE = 1e-3  # of a fit's accuracy
 # times a path's accuracy. A last step this long keeps the promise even if it gains nothing.
 LONGEST_UNCHECKED = 3
@@ -213,7 +214,7 @@ class Walker:
 
     def _error(self, coef: Floats, step: Floats, decrement: float) -> float:
         """How many times the promised accuracy a step is."""
-        worst = walk.error(coef, step, *self.units)
+        worst = walk.error(coef, step, *self.units) * (1 if self.problem.family.convex else GUIDED)
         # Where the optimum is not unique, steps may wander along it for no gain.
         return min(worst, _excess(NO_GAIN * self.objective, coef, step, decrement))
 
@@ -231,8 +232,8 @@ class Walker:
         if run.blocked:
             boundary.require_finite_edge(self.problem.family)
         raise ConvergenceError(
-            "the penalised fit did not converge. If bounded, unpenalised columns separate the "
-            "data, there is no optimum: penalise them"
+            "the penalised fit did not converge. Try a larger alpha. If columns with bounds and no "
+            "penalty separate the data, there is no optimum: penalise them"
         )
 
     def _follow_barrier(self, penalty: Penalty) -> Run:
