@@ -1,4 +1,4 @@
-"""Small building blocks of generated code, each of which avoids one cancellation or overflow."""
+"""Small building blocks of generated code, most of which avoid a cancellation or an overflow."""
 
 import functools
 import math

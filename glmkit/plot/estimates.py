@@ -63,8 +63,6 @@ def effect(
     for k, (name, curve) in enumerate(curves.items()):
         x, y = curve.index.get_level_values(0), curve["estimate"].to_numpy()
         low, high = curve[["lower", "upper"]].to_numpy().T
-        if fit.classes is not None:
-            low, high = np.clip([low, high], 0, 1)
         if numeric:
             band = ax.fill_between(x, low, high, color=canvas.colour(k), alpha=0.2, linewidth=0)
             (line,) = ax.plot(x, y, **canvas.line(k))

@@ -6,7 +6,7 @@ import numpy as np
 
 from glmkit.aliases import Floats, Indices, Mask
 from glmkit.caching import cached_property
-from glmkit.families.shape import Cone, recession_cone
+from glmkit.families.recession import Cone, recession_cone
 from glmkit.solve.objective import EPSILON
 from glmkit.solve.problem import Block
 

@@ -13,7 +13,8 @@ import numpy as np
 
 from glmkit.aliases import Floats
 from glmkit.data.sources import Source
-from glmkit.families.shape import can_recede, is_paired
+from glmkit.families.recession import can_recede
+from glmkit.families.shape import is_paired
 from glmkit.solve import rank
 from glmkit.solve.basis import Basis
 from glmkit.solve.margins import ZERO, Loose, Suspects

@@ -11,7 +11,7 @@ from glmkit.aliases import Floats, Mask
 from glmkit.data.design import Design
 from glmkit.errors import ConvergenceError, DataChangedError
 from glmkit.families import Family
-from glmkit.families.shape import limit_each, limit_eta
+from glmkit.families.recession import limit_each, limit_eta
 from glmkit.kernels import blocks, review, sweep
 from glmkit.solve import separation
 from glmkit.solve.basis import Basis
