@@ -90,6 +90,7 @@ def minimise(objective: Objective, point: Point, goal: Goal, model: Model | None
         ratio = math.sqrt(decrement / previous) if previous else 1.0
         if len(losses) == 1:
             ratio = schedule.contraction(objective, model.stride) if model.stride > 1 else 0.5
+            ratio = schedule.STALENESS if point.arrived else ratio
         exact = fresh and model.stride == 1
         gain = _last_gain(goal, point, step, ratio, exact and was_exact and objective.exact)
         if goal.measure:

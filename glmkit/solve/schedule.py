@@ -21,7 +21,6 @@ LEVEL_WEIGHT = 20  # A factor's level is seen in few rows, so it counts as many 
 # Steps stay in compiled code up to this many coefficients, and nanoseconds for a step.
 FEW_COEFFICIENTS, SHORT_STEP = 100, 4e5
 PLANNED_SWEEPS = 10  # Coefficients that still move after these may be diverging.
-ARRIVED = 1e-7  # standard errors, which leaves the Newton loop nothing to do
 # A second predictor's step is at most this plus its own size. Its loss may have a plateau, where a
 # longer step would be accepted, far beyond the optimum.
 LONGEST_LEAP = 3.0
@@ -29,7 +28,7 @@ PLANNED_ROWS_PER_COEFFICIENT = 60  # in the sample that the first of them use
 FEWEST_BLOCKS = 32  # A sample must spread over sorted data.
 
 
-def plan(objective: Objective, accuracy: float = ARRIVED) -> Plan:
+def plan(objective: Objective, accuracy: float) -> Plan:
     """The steps that compiled code may take by itself, if the problem is small enough to gain."""
     problem, family = objective.problem, objective.problem.family
     short = objective.pass_cost + objective.hessian_cost < SHORT_STEP and problem.in_memory

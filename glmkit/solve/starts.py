@@ -13,10 +13,11 @@ from glmkit.kernels import sweep
 from glmkit.kernels.approach import MISLED, NO_STEPS
 from glmkit.solve import schedule
 from glmkit.solve.cholesky import factorise, factorise_with_ridge
-from glmkit.solve.newton import Goal, Model, Run, minimise
+from glmkit.solve.newton import LAST_STEP_GAIN, Goal, Model, Run, minimise
 from glmkit.solve.objective import Ask, Objective, Point
 from glmkit.solve.problem import Block, Problem, require_finite
 
+ARRIVED = 1e-7  # standard errors, which leaves the Newton loop nothing to do
 WIDE_OFFSET = 20.0  # An offset that spans more than this can put a plain start far out.
 SAMPLE_ROWS_PER_COEFFICIENT = 400  # leaves the start about 5% of a row's spread from the optimum
 SMALLEST_STRIDE = 8  # A larger sample costs more than the passes it saves.
@@ -27,7 +28,8 @@ WORTH_SAMPLING = 1e6  # nanoseconds for a pass with its Hessian
 
 def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> Run:
     """One stint of Newton's method, from the first valid one of `starts`, or else from scratch."""
-    problem, plan = objective.problem, schedule.plan(objective) if goal.watches_drift else NO_STEPS
+    problem, accuracy = objective.problem, ARRIVED * (1 if goal.information else LAST_STEP_GAIN)
+    plan = schedule.plan(objective, accuracy) if goal.watches_drift else NO_STEPS
     ask = Ask(1, report=goal.report and plan.sweeps > 0, plan=plan)
     for coef in starts if problem.size else [np.zeros(problem.shape)]:
         warm = ask._replace(plan=plan._replace(every=1))
