@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 TOLERANCES = tuple(10.0**-digits for digits in range(2, 13))
 FEWEST_RUNS, MOST_RUNS = 3, 300
 SLOW = 0.5  # seconds. A call that takes longer is timed once.
+WORTH_REPEATING = 3.0  # seconds. A peer's first call can take twice as long as its next.
 LEAST_PATIENCE, MOST_PATIENCE = 0.7, 10.0  # seconds, before a peer is stopped
 MOMENT = 0.01  # seconds
 
@@ -102,7 +103,7 @@ def seconds(call: Callable[[], Any], budget: float = 0.5) -> float:
 
 
 def _at_best(call: Callable[[], Any], budget: float) -> float:
-    """A quick peer can lose more than it gains by its threads, so it is also timed with one."""
+    """A peer can lose more than it gains by its threads, so it is also timed with one."""
     threaded = seconds(call, budget / 2)
     with _pools().limit(limits=1):
         return min(threaded, seconds(call, budget / 2))
@@ -152,9 +153,10 @@ def run(contest: Contest, budget: float = 0.5, hopeless: float = 20) -> Outcome:
                 if (standing := verdict(answer)) < 0:
                     return Outcome(ours, f"{name} did better", failed=True)
                 if standing == 0:
-                    taken = taken if taken > SLOW else _at_best(partial(peer, tolerance), budget)
+                    if taken < WORTH_REPEATING:
+                        taken = min(taken, _at_best(partial(peer, tolerance), budget))
                     found.append(Outcome(ours, name, taken))
-                    limit = min(limit, taken + SLOW / 2)  # That leaves room to warm up.
+                    limit = min(limit, 2 * taken + SLOW / 2)  # That leaves room to warm up.
                     break
     # A peer that stops at a worse objective has lost. Other answers that differ need a look.
     nobody = Outcome(ours, "no peer got as far", failed=contest.objective is None)

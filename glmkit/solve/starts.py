@@ -28,7 +28,10 @@ WORTH_SAMPLING = 1e6  # nanoseconds for a pass with its Hessian
 
 def descend(objective: Objective, goal: Goal, starts: Sequence[Floats] = ()) -> Run:
     """One stint of Newton's method, from the first valid one of `starts`, or else from scratch."""
-    problem, accuracy = objective.problem, ARRIVED * (1 if goal.information else LAST_STEP_GAIN)
+    problem = objective.problem
+    # The information and the dispersion come from before the last step, which must then be tiny.
+    strict = goal.information or problem.family.has_dispersion
+    accuracy = ARRIVED * (1 if strict else LAST_STEP_GAIN)
     plan = schedule.plan(objective, accuracy) if goal.watches_drift else NO_STEPS
     ask = Ask(1, report=goal.report and plan.sweeps > 0, plan=plan)
     for coef in starts if problem.size else [np.zeros(problem.shape)]:
