@@ -1,8 +1,8 @@
 """A cache-sized block of a design's rows, and the three products with it: Xb, Xᵀv and XᵀWX.
 
-Loading a block is the only step that knows how the caller's arrays lie in memory. It leaves the
-dense columns as contiguous, centred and scaled doubles, and the factors or the sparse columns as a
-list of entries for each row.
+Apart from `rowwise`, only loading a block knows how the caller's arrays lie in memory. It leaves
+the dense columns as contiguous, centred and scaled doubles, and the factors or the sparse columns
+as a list of entries for each row.
 """
 
 from typing import Any, NamedTuple

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glmkit.aliases import Floats
-from glmkit.kernels import blocks, simd
+from glmkit.kernels import blocks, rowwise, simd
 from glmkit.kernels.blocks import Storage
 from glmkit.kernels.jit import body, entry, inline, inner
 from glmkit.kernels.products import clear, copy_rows
@@ -140,13 +140,17 @@ def sweep(
     v, spare = simd.carve(spare, len(fitted), height)
     out, spare = simd.carve(spare, 2 + predictors * (predictors + 1) // 2, height)
     w, checksum = weights[0], np.uint64(0)
+    may_be_direct = len(fitted) == 1 and not request.checksum and rowwise.suits(storage, block)
     clear(sums)
 
     for first in range(start, stop, height):
         if first // height % request.every:
             continue
         rows = min(height, stop - first)
-        blocks.load(storage, first, rows, block)
+        curved = request.curvature != 0 and first // height % request.curved_every == 0
+        direct = may_be_direct and not curved
+        stored, loaded = rowwise.others(storage, block) if direct else (storage, block)
+        blocks.load(stored, first, rows, loaded)
         _load_response(response, first, rows, y, weights, eta)
 
         if request.checksum:
@@ -154,12 +158,16 @@ def sweep(
             checksum += blocks.checksum_vectors(y, len(y), first, rows)
             checksum += blocks.checksum_vectors(weights, len(response.weights), first, rows)
             checksum += blocks.checksum_vectors(eta, len(response.offset), first, rows)
-        blocks.add_times(block, coef, fitted, eta)
+        blocks.add_times(loaded, coef, fitted, eta)
+        if direct:
+            rowwise.add_times(storage, first, rows, coef[0], eta[fitted[0]])
         simd.call_kernel(request.score, eta, y, response.constants, out)
         _weigh_scores(w, out, fitted, v, sums)
-        blocks.add_transposed_times(block, v, gradient)
+        blocks.add_transposed_times(loaded, v, gradient)
+        if direct:
+            rowwise.add_transposed_times(storage, first, rows, v[0], gradient[0])
 
-        if request.curvature and first // height % request.curved_every == 0:
+        if curved:
             simd.call_kernel(request.curvature, eta, y, response.constants, out)
             _add_hessian(block, w, out, fitted, sums, hessian)
         if request.misfit:

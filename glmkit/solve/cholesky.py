@@ -61,8 +61,10 @@ def factorise(hessian: Floats) -> Factor | None:
     if np.count_nonzero(diagonal > 0) < len(diagonal):
         return None
     scale = diagonal**-0.5
-    scaled = (hessian * scale * scale[:, None]).T  # LAPACK takes this order without a copy.
-    upper, failed = lapack.dpotrf(scaled, overwrite_a=1)
+    scaled = hessian * scale
+    scaled *= scale[:, None]
+    # It is symmetric, and LAPACK takes Fortran's order without a copy.
+    upper, failed = lapack.dpotrf(scaled if scaled.flags.fortran else scaled.T, overwrite_a=1)
     # Scaling leaves ‖U‖ near 1, so the norm of its inverse is what matters.
     reciprocal = 0.0 if failed else lapack.dpocon(upper, 1.0)[0]
     return Factor(upper, scale, True, reciprocal * WORST_CONDITION > 1) if reciprocal > 0 else None

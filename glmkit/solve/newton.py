@@ -20,7 +20,7 @@ TOLERANCE = 5e-7
 # With a cheap Hessian, the last step is trusted to gain up to this factor without being checked.
 LAST_STEP_GAIN = 30
 # Labels' report is cheap, so it is made on any pass that may end within this many tolerances.
-NEARLY_LAST = 3
+NEARLY_LAST = 5
 # A diverging coefficient has a tiny decrement but keeps moving, by more than this share of itself.
 SETTLED = 1e-5
 # After a step of this share, the information and the report from before it still hold.

@@ -1,6 +1,7 @@
 """Changes to the data that must leave the fit as it is."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -93,3 +94,16 @@ def test_the_reference_class_only_shifts_the_coefficients(seed):
     first, last = (glmkit.fit(X, y, family="multinomial", reference=k) for k in (None, 2))
     assert_allclose(last.coef[:, 0], -first.coef[:, 1], atol=1e-7)
     assert_allclose(last.fitted, first.fitted, atol=1e-7)
+
+
+@pytest.mark.parametrize("shift", [0.0, 2.0**30])
+def test_broad_rows_give_the_same_fit_in_either_order(shift):
+    random = np.random.default_rng(0)
+    X = np.round(random.normal(size=(20_003, 73)) * 1024) / 1024 + shift
+    y, weights = X[:, 0] - X[:, -1] > random.logistic(size=len(X)), random.integers(3, size=len(X))
+    by_rows, by_columns = (
+        glmkit.fit(one, y, family="bernoulli", weights=weights)
+        for one in (np.c_[X, X][:, :73], np.asfortranarray(X))
+    )
+    assert_allclose(by_rows.coef[1:], by_columns.coef[1:], atol=1e-8)
+    assert by_rows.iterations == by_columns.iterations
