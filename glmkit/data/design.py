@@ -256,15 +256,7 @@ class Design:
     def gather_matrix(self, sums: Floats) -> Floats:
         """`gather` along both sides of a symmetric matrix."""
         sums = sums[: self.stored, : self.stored]
-        if self.expansion is None:
-            return sums
-        picks = self._contraction
-        if isinstance(picks, np.ndarray) or (np.diff(picks.indptr) != 1).any():
-            return self.gather(self.gather(sums).T)
-        chosen = sums[np.ix_(picks.indices, picks.indices)]  # Each column is one stored column.
-        chosen *= picks.data
-        chosen *= picks.data[:, None]
-        return chosen
+        return sums if self.expansion is None else self.gather(self.gather(sums).T)
 
     def pass_cost(self, predictors: int) -> float:
         """Rough nanoseconds a row to read it and form Xb and Xᵀv."""

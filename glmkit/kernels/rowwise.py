@@ -37,9 +37,16 @@ def others(storage: Storage, block: Block) -> tuple[Storage, Block]:
 
 
 @inline
-def _four_rows(slab: Any, start: int, last: int) -> tuple[Any, Any, Any, Any]:
+def _own(storage: Storage, vector: Floats) -> tuple[Floats, Floats, Floats]:
+    """The scales and shifts of the array's columns, and their part of a vector."""
+    first = storage.affine.shape[1] - storage.slabs[-1, 4]
+    return storage.affine[0, first:], storage.affine[1, first:], vector[first:]
+
+
+@inline
+def _four_rows(storage: Storage, start: int, last: int) -> tuple[Any, Any, Any, Any]:
     """Pointers to the rows from `start`, in which `last` stands for any after it."""
-    at, step = slab[0], 8 * slab[1]
+    at, step = storage.slabs[-1, 0], 8 * storage.slabs[-1, 1]
     return (
         simd.doubles(at + step * start),
         simd.doubles(at + step * min(start + 1, last)),
@@ -50,17 +57,16 @@ def _four_rows(slab: Any, start: int, last: int) -> tuple[Any, Any, Any, Any]:
 
 @inline
 def _loaded(stored: float, scale: float, shift: float) -> float:
-    """Apart from its caller, whose licence to reorder would undo the centring."""
+    """A function of its own, since `add_times` may reorder, which would undo the centring."""
     return stored * scale + shift
 
 
 @summing
 def add_times(storage: Storage, start: int, rows: int, coef: Floats, eta: Floats) -> None:
     """eta += X[start : start + rows] @ coef, over the array's columns."""
-    slab, first = storage.slabs[-1], storage.affine.shape[1] - storage.slabs[-1, 4]
-    scale, shift, own = storage.affine[0, first:], storage.affine[1, first:], coef[first:]
+    scale, shift, own = _own(storage, coef)
     for t in range(0, rows, 4):
-        a, b, c, d = _four_rows(slab, start + t, start + rows - 1)
+        a, b, c, d = _four_rows(storage, start + t, start + rows - 1)
         p = q = r = s = 0.0
         for j in range(len(scale)):
             p += _loaded(a[j], scale[j], shift[j]) * own[j]
@@ -76,13 +82,14 @@ def add_times(storage: Storage, start: int, rows: int, coef: Floats, eta: Floats
 @inner
 def add_transposed_times(storage: Storage, start: int, rows: int, v: Floats, out: Floats) -> None:
     """out += X[start : start + rows]ᵀ @ v, over the array's columns. Past those rows, v is 0."""
-    slab, first = storage.slabs[-1], storage.affine.shape[1] - storage.slabs[-1, 4]
-    scale, shift, own = storage.affine[0, first:], storage.affine[1, first:], out[first:]
+    scale, shift, own = _own(storage, out)
     for t in range(0, rows, 4):
-        a, b, c, d = _four_rows(slab, start + t, start + rows - 1)
+        a, b, c, d = _four_rows(storage, start + t, start + rows - 1)
         p, q, r, s = v[t], v[t + 1], v[t + 2], v[t + 3]
         for j in range(len(scale)):
-            m, k = scale[j], shift[j]
             own[j] += (
-                p * (a[j] * m + k) + q * (b[j] * m + k) + r * (c[j] * m + k) + s * (d[j] * m + k)
+                p * _loaded(a[j], scale[j], shift[j])
+                + q * _loaded(b[j], scale[j], shift[j])
+                + r * _loaded(c[j], scale[j], shift[j])
+                + s * _loaded(d[j], scale[j], shift[j])
             )

@@ -142,9 +142,7 @@ class Implicit:
         return sum((scaled @ vector @ pair for pair, scaled in self.updates), product)
 
     def learn(self, step: Floats, change: Floats) -> None:
-        """Each point has its own Hessian, so only the expected one has anything to learn."""
-        if self.expected:
-            self.updates += _bfgs(step, change, self.times(step))
+        self.updates += _bfgs(step, change, self.times(step))
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
