@@ -109,31 +109,30 @@ def log1p(x: Value) -> Value:
 
 
 def _reduce_atan(x: Value) -> tuple[Value, Value]:
-    """Write atan x = k·π/4 + atan t, with |t| ≤ ½. Returns k and atan t."""
+    """Write atan x = k·π/4 + atan t, with |t| ≤ ½. Returns k and t."""
     size = abs(x)
     small, large = size < 0.5, size > 2.0
     top = where(small, size, where(large, -1.0, size - 1.0))
     t = top / where(small, 1.0, where(large, size, size + 1.0))
-    square = t * t
-    angle = t + t * square * polynomial(square, coefficients.ATAN)
     sign = where(x < 0.0, -1.0, 1.0)
-    return sign * where(small, 0.0, where(large, 2.0, 1.0)), sign * angle
+    return sign * where(small, 0.0, where(large, 2.0, 1.0)), sign * t
 
 
-def _turned(eighths: Value, angle: Value) -> Value:
-    """eighths·π/4 + angle. What rounding took from π is the sine of what it left."""
-    return eighths * (math.pi / 4) + (angle + eighths * (math.sin(math.pi) / 4))
+def _turned(eighths: Value, t: Value) -> Value:
+    """eighths·π/4 + atan t. What rounding took from π is the sine of what it left."""
+    square = t * t
+    tail = t * square * polynomial(square, coefficients.ATAN) + eighths * (math.sin(math.pi) / 4)
+    return eighths * (math.pi / 4) + (t + tail)
 
 
 @traced
 def atan(x: Value) -> Value:
     """The arctangent."""
-    eighths, angle = _reduce_atan(x)
-    return _turned(eighths, angle)
+    return _turned(*_reduce_atan(x))
 
 
 @traced
 def arccot(x: Value) -> Value:
     """π/2 − atan x."""
-    eighths, angle = _reduce_atan(x)
-    return _turned(2.0 - eighths, -angle)
+    eighths, t = _reduce_atan(x)
+    return _turned(2.0 - eighths, -t)

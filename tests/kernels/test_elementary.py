@@ -40,7 +40,7 @@ VECTORISED = [
     (elementary.log, mp.log, POSITIVE, 1.0),
     (elementary.log1p, mp.log1p, np.r_[POSITIVE, -SMALL, -rng.uniform(0, 1, 400), 1.7e308], 1.5),
     (elementary.atan, mp.atan, np.r_[POSITIVE, -POSITIVE], 1.5),
-    (elementary.arccot, lambda x: mp.atan2(1, x), np.r_[POSITIVE, -POSITIVE], 2),
+    (elementary.arccot, lambda x: mp.atan2(1, x), np.r_[POSITIVE, -POSITIVE], 1.5),
     (special.erf, mp.erf, np.r_[QUANTILES, MODERATE, SMALL], 1.5),
     (special.erfcx, lambda x: mp.exp(x * x) * mp.erfc(x), np.r_[QUANTILES, MODERATE], 4),
     (special.stirling_error, stirling_error, np.r_[MODERATE, SMALL], 6),
