@@ -10,7 +10,7 @@ from glmkit.data.design import CHUNK_ENTRIES
 from glmkit.data.variances import row_variances
 from glmkit.errors import InputError
 from glmkit.families import Family, shape
-from glmkit.inference.wald import critical_value
+from glmkit.inference.wald import critical_value, limits_between
 from glmkit.model import Model
 
 SCALES, SECOND_SCALES = ("response", "link"), ("dispersion", "variance")
@@ -61,8 +61,6 @@ def predict(model: Model, rows: Rows, scale: str) -> Floats:
 @np.errstate(all="ignore")
 def with_errors(model: Model, rows: Rows, scale: str, level: float) -> dict[str, Floats]:
     """Each prediction with its standard error and confidence interval, all (outputs, rows)."""
-    from scipy import special
-
     family, estimate, eta = model.family, predict(model, rows, scale), model.eta(rows)
     spans = np.array([-1, 1]) * critical_value(level, model.df_tests)
     if scale == "variance":
@@ -78,8 +76,7 @@ def with_errors(model: Model, rows: Rows, scale: str, level: float) -> dict[str,
             else np.isinf(eta).any(axis=0) & (estimate % 1 == 0)
         )
         se = np.where(certain, np.nan, _mean_errors(model, rows, eta))
-        width = np.where(se == 0, 0.0, se / (estimate * (1 - estimate)))
-        ends = [special.expit(special.logit(estimate) + span * width) for span in spans]
+        ends = list(limits_between((0.0, 1.0), estimate, se, model.df_tests, level))
     elif _mean_uses_second(family):
         se = np.where(np.isfinite(eta).all(axis=0), _mean_errors(model, rows, eta), np.nan)
         ends = [estimate + span * se for span in spans]

@@ -10,6 +10,7 @@ import numpy as np
 from glmkit.aliases import Floats
 from glmkit.data import arrays
 from glmkit.errors import InputError
+from glmkit.families import resolve
 from glmkit.model import Model
 
 SINGULAR = 1e-7  # Hypotheses this near dependence, as a ratio of singular values, cannot be tested.
@@ -60,19 +61,26 @@ def limits(estimate: Floats, se: Floats, df: float | None, level: float) -> tupl
 def limits_between(
     ends: tuple[float, float], estimate: Floats, se: Floats, df: float | None, level: float
 ) -> tuple[Floats, Floats]:
-    """An interval on the scale of log((x − low) / (high − x)), mapped back to lie between the ends.
+    """An interval between the ends: on the logit scale if both are finite, and the log if one is.
 
-    An infinite end drops out of that scale. An estimate not between them gets the plain interval.
+    An estimate beyond them gets the plain interval.
     """
-    below, above = 1 / (estimate - ends[0]), 1 / (ends[1] - estimate)
-    slope, inside = below + above, (ends[0] < estimate) & (estimate < ends[1])
-
-    def moved(width: Floats) -> Floats:
-        move = 1 / (slope / np.expm1(width * slope) + above)
-        return np.where(inside & (slope > 0), np.clip(estimate + move, *ends), estimate + width)
-
-    width = critical_value(level, df) * se
-    return moved(-width), moved(width)
+    (low, high), plain = ends, np.array(limits(estimate, se, df, level))
+    if np.isinf(ends).all():
+        return plain[0], plain[1]
+    if np.isfinite(ends).all():
+        scale, origin, size = resolve("bernoulli", "logit"), low, high - low
+        eta = np.log((estimate - low) / (high - estimate))
+    else:
+        scale = resolve("poisson", "log")
+        origin, size = (low, 1.0) if low > -np.inf else (high, -1.0)
+        eta = np.log(size * (estimate - origin))
+    spread = se.ravel() / (size * scale.mean_slope(eta.ravel()))
+    moved = np.concatenate(limits(eta.ravel(), spread, df, level))
+    mapped = origin + size * scale.mean(moved).reshape(plain.shape)
+    within = np.clip(np.where(np.isfinite(eta), mapped, plain), low, high)
+    lower, upper = np.where((estimate < low) | (estimate > high), plain, within)
+    return lower, upper
 
 
 @np.errstate(all="ignore")
